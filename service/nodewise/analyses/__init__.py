@@ -1,0 +1,1 @@
+"""Table and options in, result out."""

@@ -1,0 +1,105 @@
+"""Spreads blocks of nodes, or whole replicates, over joblib workers."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any, Protocol, TypeVar
+
+Shared = TypeVar("Shared")
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+_SECONDS_WORTH_THREADS = 0.001
+_SECONDS_PER_BLOCK = 0.1
+
+
+class Cluster(Protocol):
+    """Workers on other machines."""
+
+    def takes(self, seconds: float) -> bool:
+        """Whether work of this size is worth sending away."""
+
+    def map(
+        self, task: Callable[[Any, Any], Any], shared: Any, items: Sequence[Any], check: Callable[[], None]
+    ) -> Iterator[Any]:
+        """Yield `task(shared, item)` for each item in order, calling `check` while it waits."""
+
+
+def _nothing(*_: float) -> None:
+    return None
+
+
+@cache
+def available_cpus() -> int:
+    """The CPUs that this process may use, given its affinity and its container's quota."""
+    import joblib
+
+    return joblib.cpu_count()
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The workers of one analysis. How work is cut never changes its numbers."""
+
+    workers: int | None = None
+    """Threads; by default one for each available CPU."""
+    check: Callable[[], None] = _nothing
+    """Called, from any thread, between units of work. It raises `Cancelled` to stop the analysis."""
+    report: Callable[[float], None] = _nothing
+    """Told the share of the work that is done, from 0 to 1."""
+    cluster: Cluster | None = field(default=None)
+
+    def part(self, start: float, stop: float) -> "Pool":
+        """The same workers, for a stage that spans `start` to `stop` of the progress."""
+        if self.report is _nothing:
+            return self
+        return replace(self, report=lambda share: self.report(start + share * (stop - start)))
+
+    def silent(self) -> "Pool":
+        """The same workers, for a step that is not counted as progress."""
+        return self if self.report is _nothing else replace(self, report=_nothing)
+
+    def local(self) -> "Pool":
+        """Only this machine's threads, for tasks that write into shared memory."""
+        return self if self.cluster is None else replace(self, cluster=None)
+
+    def map(
+        self, task: Callable[[Shared, Item], Outcome], shared: Shared, items: Sequence[Item], seconds: float
+    ) -> Iterator[Outcome]:
+        """Yield `task(shared, item)` for each item, in order.
+
+        `seconds` is a rough forecast of all the work on one core. For a cluster, `task` must be a
+        module-level function and `shared` must pickle.
+        """
+        for done, outcome in enumerate(self._outcomes(task, shared, items, seconds), start=1):
+            self.report(done / len(items))
+            yield outcome
+
+    def _outcomes(
+        self, task: Callable[[Shared, Item], Outcome], shared: Shared, items: Sequence[Item], seconds: float
+    ) -> Iterator[Outcome]:
+        def run(item: Item) -> Outcome:
+            self.check()
+            return task(shared, item)
+
+        if len(items) > 1 and self.cluster is not None and self.cluster.takes(seconds):
+            return self.cluster.map(task, shared, items, self.check)
+        if len(items) < 2 or seconds < _SECONDS_WORTH_THREADS or self.workers == 1:
+            return map(run, items)
+        from nodewise.estimation.threads import in_threads
+
+        return in_threads(run, items, self.workers or available_cpus())
+
+
+SERIAL = Pool(workers=1)
+
+
+def blocks(count: int, seconds: float) -> list[range]:
+    """Cut `count` equal pieces of work into runs that balance well and can be cancelled soon."""
+    if seconds < _SECONDS_WORTH_THREADS:
+        return [range(count)]
+    wanted = max(
+        min(seconds / _SECONDS_WORTH_THREADS * 2, 8), min(seconds / 0.01, 64), seconds / _SECONDS_PER_BLOCK
+    )
+    size = max(1, int(count / wanted + 0.999))
+    return [range(start, min(start + size, count)) for start in range(0, count, size)]

@@ -1,0 +1,90 @@
+"""joblib on threads that outlive a call, with BLAS kept from competing with them."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+# Threads start only when needed. The bound is generous so that one request never waits for another's blocks.
+_MOST_THREADS = 1024
+
+
+@cache
+def _executor() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="nodewise-worker")
+
+
+os.register_at_fork(after_in_child=_executor.cache_clear)
+
+
+class _StandingThreads(joblib.ParallelBackendBase):
+    """joblib's own threading back end starts a pool on each call and polls it every 10 ms, which is
+    longer than most fits take. This one reuses its threads and waits on the result itself."""
+
+    uses_threads = True
+    supports_sharedmem = True
+    supports_return_generator = True
+
+    def effective_n_jobs(self, n_jobs: int) -> int:
+        return n_jobs
+
+    def submit(self, func: Callable[[], Any], callback: Callable[[Any], None]) -> Future[Any]:
+        def run_then_dispatch() -> Any:
+            # The next task is queued before this one's result shows, so joblib never finds its queue empty.
+            try:
+                return func()
+            finally:
+                callback(None)
+
+        return _executor().submit(run_then_dispatch)
+
+    def retrieve_result(self, out: Future[Any], timeout: float | None = None) -> Any:
+        return out.result(timeout)
+
+
+class _SingleThreadedBlas:
+    """BLAS's thread count belongs to the process, so overlapping analyses share one limit."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+        self._controller = ThreadpoolController().select(user_api="blas")
+        self._limit: Any = None
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with self._lock:
+            if self._holders == 0:
+                self._limit = self._controller.limit(limits=1)
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if self._holders == 0:
+                    self._limit.restore_original_limits()
+
+
+_BLAS = _SingleThreadedBlas()
+
+
+def in_threads(task: Callable[[Item], Outcome], items: Sequence[Item], workers: int) -> Iterator[Outcome]:
+    parallel = joblib.Parallel(
+        workers,
+        backend=_StandingThreads(nesting_level=0),
+        return_as="generator",
+        pre_dispatch=workers,
+        batch_size=1,
+    )
+    with _BLAS.held():
+        yield from parallel(joblib.delayed(task)(item) for item in items)

@@ -1,0 +1,58 @@
+"""Things a user should know about a result, and the helpers that word them."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+Code = Literal[
+    "constant_column",
+    "collinear_columns",
+    "columns_ignored",
+    "names_changed",
+    "rows_dropped",
+    "unequal_scales",
+    "small_sample",
+    "outliers",
+    "nonlinearity",
+    "non_normal_residuals",
+    "heteroscedasticity",
+    "dependent_rows",
+    "heterogeneity",
+    "rule_disagreement",
+    "penalty_sensitivity",
+    "grid_edge",
+    "empty_graph",
+    "not_converged",
+]
+Severity = Literal["warning", "info"]
+
+_LONGEST_QUOTE = 40
+
+
+class Finding(TypedDict):
+    """Something seen in the data or the fit. A result holds at most one finding for each code."""
+
+    code: Code
+    """What kind of thing was seen."""
+    severity: Severity
+    """`warning`: the graph may mislead until this is dealt with. `info`: worth knowing."""
+    message: str
+    """What was seen, in which columns, and what to do about it."""
+    nodes: list[str]
+    """Every column concerned, worst first. Empty when the finding is about the whole table."""
+
+
+def quoted(text: str) -> str:
+    """Users' text in a message: in quotes, and never at great length."""
+    return f"'{text}'" if len(text) <= _LONGEST_QUOTE else f"'{text[:_LONGEST_QUOTE]}...'"
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """The first few names in quotes, and how many more there are."""
+    shown = ", ".join(quoted(name) for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

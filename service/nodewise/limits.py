@@ -1,0 +1,15 @@
+"""Every limit on the size of a request."""
+
+from pydantic import BaseModel, PositiveInt
+
+
+class Limits(BaseModel):
+    max_body_bytes: PositiveInt = 512 * 2**20
+    max_cells: PositiveInt = 100_000_000
+    max_columns: PositiveInt = 50_000
+    max_matrix_nodes: PositiveInt = 2_000
+    """For whatever needs a dense p x p matrix."""
+    max_replicates: PositiveInt = 10_000
+    max_penalties: PositiveInt = 1_000
+    max_coefficients: PositiveInt = 20_000_000
+    """Non-zero coefficients in one result, over all its penalties."""

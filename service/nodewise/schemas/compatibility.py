@@ -1,0 +1,91 @@
+"""The one table of which options go together."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from nodewise.errors import option_error
+from nodewise.schemas.base import Options
+
+GIVEN = ("any value but the default",)
+
+
+@dataclass(frozen=True)
+class Clash:
+    """`option`, when given with one of `values`, cannot go with `other` at one of `other_values`."""
+
+    option: str
+    values: tuple[Any, ...]
+    other: str
+    other_values: tuple[Any, ...]
+    reason: str
+
+
+_NO_ROWS = "a correlation or covariance matrix has no rows"
+
+CLASHES = (
+    Clash("node_penalties", GIVEN, "penalty", GIVEN, "give one or the other"),
+    Clash("penalty_count", GIVEN, "penalties", GIVEN, "give the penalties or their count, not both"),
+    Clash("penalty_ratio", GIVEN, "penalties", GIVEN, "give the penalties or their ratio, not both"),
+    Clash(
+        "standardize",
+        (False,),
+        "tuning",
+        ("stars", "ric", "scaled", "theory"),
+        "this rule is defined on standardised columns; use fixed, auto, ebic or cv",
+    ),
+    Clash(
+        "tuning",
+        ("cv", "stars", "ric"),
+        "n_samples",
+        GIVEN,
+        f"this rule resamples rows, and {_NO_ROWS}; use auto, fixed, ebic, scaled or theory",
+    ),
+    Clash("missing", GIVEN, "n_samples", GIVEN, f"{_NO_ROWS} with missing cells"),
+    Clash("transform", GIVEN, "n_samples", GIVEN, f"{_NO_ROWS} to transform"),
+    Clash("residual_points", GIVEN, "n_samples", GIVEN, f"{_NO_ROWS} to take residuals of"),
+    Clash("residual_points", GIVEN, "diagnostics", (False,), "the points are part of the diagnostics"),
+)
+
+RULE_OPTIONS = {
+    "penalty": ("fixed",),
+    "node_penalties": ("fixed",),
+    "gamma": ("ebic",),
+    "shared_penalty": ("ebic", "cv"),
+    "folds": ("cv",),
+    "cv_choice": ("cv",),
+    "subsamples": ("stars",),
+    "instability": ("stars",),
+    "rotations": ("ric",),
+    "alpha": ("theory",),
+}
+"""The tuning rules on which each option has an effect."""
+
+
+def check_compatibility(options: Options) -> None:
+    """Refuse, by name, a pair of options that is undefined and an option that would have no effect."""
+    for clash in CLASHES:
+        if _holds(options, clash.option, clash.values) and _holds(options, clash.other, clash.other_values):
+            first, second = (
+                _named(options, clash.option, clash.values),
+                _named(options, clash.other, clash.other_values),
+            )
+            raise option_error(clash.option, f"{first} does not go with {second}: {clash.reason}.")
+    tuning = getattr(options, "resolved_tuning", None)
+    if tuning is None:
+        return
+    for option, rules in RULE_OPTIONS.items():
+        if options.given(option) and tuning not in rules:
+            wanted = " or ".join(f"tuning={rule}" for rule in rules)
+            raise option_error(
+                option, f"{option} has no effect with tuning={tuning}; it belongs to {wanted}."
+            )
+    if tuning == "fixed" and not (options.given("penalty") or options.given("node_penalties")):
+        raise option_error("tuning", "tuning=fixed needs penalty or node_penalties.")
+
+
+def _holds(options: Options, name: str, values: tuple[Any, ...]) -> bool:
+    return options.given(name) and (values is GIVEN or getattr(options, name) in values)
+
+
+def _named(options: Options, name: str, values: tuple[Any, ...]) -> str:
+    return name if values is GIVEN else f"{name}={str(getattr(options, name)).lower()}"

@@ -1,0 +1,105 @@
+"""Options and result of a fit."""
+
+from typing import Annotated, NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from nodewise.schemas.diagnostics import Diagnostics
+from nodewise.schemas.network import NetworkOptions
+from nodewise.schemas.result import Edge, Result, TuningReport
+
+
+class FitOptions(NetworkOptions):
+    diagnostics: bool = Field(
+        True,
+        description="Check the model's assumptions and the graph's sensitivity. If false, only convergence "
+        "and the findings about the data are reported.",
+    )
+    residual_points: list[str] | None = Field(
+        None, max_length=100, description="Add the points of a residual plot and a Q-Q plot for these nodes."
+    )
+    matrices: bool = Field(False, description="Add dense p x p matrices, for up to 2,000 nodes.")
+    centrality: bool = Field(False, description="Add each node's closeness and betweenness.")
+    communities: bool = Field(False, description="Add each node's community (Louvain, on absolute weights).")
+
+
+class Node(TypedDict):
+    """One node's regression and its place in the graph."""
+
+    name: str
+    """The column's name."""
+    penalty: float
+    """The lasso penalty of its regression."""
+    intercept: float | None
+    """Goes with `raw_coefficients`, in the data's units. Null for correlation input, which has no means."""
+    residual_variance: float
+    """Of the refit on its neighbours, on the scale fitted, corrected for the terms fitted."""
+    r_squared: float
+    """The share of its variance that the refit on its neighbours explains, corrected for the terms fitted."""
+    refitted: bool
+    """False where it has too many neighbours for least squares, so that its lasso fit stands in."""
+    n_samples: float
+    """The observations behind its regression; an effective number where cells are missing."""
+    degree: int
+    """The number of its edges."""
+    strength: float
+    """The sum of its edges' absolute weights."""
+    expected_influence: float
+    """The sum of its edges' signed weights."""
+    predictability: float
+    """How far its neighbours predict it: `r_squared`, and never below 0."""
+    closeness: NotRequired[float]
+    """With `centrality`: how near the nodes that it can reach are, with 1 / |weight| as an edge's length."""
+    betweenness: NotRequired[float]
+    """With `centrality`: the share of shortest paths between other nodes that pass through it."""
+    community: NotRequired[int]
+    """With `communities`: the number of its community, from 0 for the largest."""
+
+
+Adjacency = TypedDict(
+    "Adjacency",
+    {
+        "and": Annotated[dict[str, list[str]], Field(description="Neighbours that both regressions select.")],
+        "or": Annotated[
+            dict[str, list[str]], Field(description="Neighbours that either regression selects.")
+        ],
+    },
+)
+
+Matrices = TypedDict(
+    "Matrices",
+    {
+        "coefficients": Annotated[list[list[float]], Field(description="Row j is the regression of node j.")],
+        "and": Annotated[list[list[int]], Field(description="The AND graph, as 0 and 1.")],
+        "or": Annotated[list[list[int]], Field(description="The OR graph, as 0 and 1.")],
+        "precision": Annotated[
+            list[list[float]], Field(description="From the refits, on the scale fitted, made symmetric.")
+        ],
+        "precision_positive_definite": Annotated[
+            bool, Field(description="A precision matrix put together from nodewise fits need not be.")
+        ],
+    },
+)
+
+
+class FitResult(Result):
+    """A network. Everything is keyed by name and holds non-zeros only."""
+
+    tuning: TuningReport
+    """How the penalties were chosen."""
+    coefficients: dict[str, dict[str, float]]
+    """Response, then predictor: the lasso's coefficients on the scale fitted. They are shrunk, so read
+    sizes from `edges`."""
+    raw_coefficients: dict[str, dict[str, float]]
+    """The same in the data's units, after any transform. They carry units and cannot be compared."""
+    adjacency: Adjacency
+    """Both graphs. Every node is a key."""
+    edges: list[Edge]
+    """The graph that `rule` names, each edge once, strongest first."""
+    nodes: list[Node]
+    """One entry for each of `names`."""
+    diagnostics: Diagnostics
+    """Whether to trust the fit."""
+    matrices: NotRequired[Matrices]
+    """With `matrices`: dense forms, in the order of `names`."""

@@ -1,0 +1,68 @@
+"""The parts that the results of all analyses share."""
+
+from typing import Any, NotRequired
+
+from typing_extensions import TypedDict
+
+from nodewise.findings import Finding
+from nodewise.schemas.reading import Reading
+
+
+class Result(TypedDict):
+    names: list[str]
+    """The nodes, in the order of the input."""
+    n_samples: int
+    """The number of observations used."""
+    settings: dict[str, Any]
+    """Every option that had an effect, as resolved, and the `version` of nodewise."""
+    input: Reading
+    """How the input was read."""
+
+
+class Findings(TypedDict):
+    findings: list[Finding]
+    """What to know before trusting the result, warnings first. No finding proves the model right."""
+
+
+class Pair(TypedDict):
+    """Two nodes. The order is that of `names`, and is not a direction."""
+
+    source: str
+    """One end."""
+    target: str
+    """The other end."""
+
+
+class Edge(Pair):
+    """An association that remains given all other nodes. It is undirected, and it is not a cause."""
+
+    weight: float
+    """The partial correlation, from least-squares refits and so free of the lasso's shrinkage."""
+    mutual: bool
+    """Whether both regressions selected the pair. A one-sided edge is not a direction."""
+
+
+class TuningCurve(TypedDict):
+    """The rule's criterion along its grid."""
+
+    criterion: str
+    """What `values` measures."""
+    penalties: list[float]
+    """The grid, largest first."""
+    values: list[float]
+    """The criterion at each penalty, over all nodes."""
+
+
+class TuningReport(TypedDict):
+    """How the penalties were chosen."""
+
+    rule: str
+    """The tuning rule."""
+    penalty: float | None
+    """The penalty that all nodes share; null when each has its own, listed in `nodes`."""
+    summary: str
+    """The choice and its grounds, in words."""
+    evidence: dict[str, float]
+    """The figures behind the choice; which ones depends on the rule."""
+    curve: NotRequired[TuningCurve]
+    """For the rules that search a grid."""
