@@ -20,6 +20,10 @@ class Context:
     pool: Pool = field(default_factory=Pool)
     limits: Limits = field(default_factory=Limits)
 
+    def part(self, start: float, stop: float) -> "Context":
+        """For a stage that spans `start` to `stop` of the progress."""
+        return Context(self.pool.part(start, stop), self.limits)
+
 
 @dataclass(frozen=True)
 class Cost:

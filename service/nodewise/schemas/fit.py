@@ -7,6 +7,7 @@ from typing_extensions import TypedDict
 
 from nodewise.schemas.diagnostics import Diagnostics
 from nodewise.schemas.network import NetworkOptions
+from nodewise.schemas.path import EdgeCounts
 from nodewise.schemas.result import Edge, Result, TuningReport
 
 
@@ -20,6 +21,7 @@ class FitOptions(NetworkOptions):
         None, max_length=100, description="Add the points of a residual plot and a Q-Q plot for these nodes."
     )
     matrices: bool = Field(False, description="Add dense p x p matrices, for up to 2,000 nodes.")
+    path: bool = Field(False, description="Add the number of edges along a grid of shared penalties.")
     centrality: bool = Field(False, description="Add each node's closeness and betweenness.")
     communities: bool = Field(False, description="Add each node's community (Louvain, on absolute weights).")
 
@@ -101,5 +103,7 @@ class FitResult(Result):
     """One entry for each of `names`."""
     diagnostics: Diagnostics
     """Whether to trust the fit."""
+    path: NotRequired[list[EdgeCounts]]
+    """With `path`: how the number of edges grows as a shared penalty falls."""
     matrices: NotRequired[Matrices]
     """With `matrices`: dense forms, in the order of `names`."""

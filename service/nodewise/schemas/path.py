@@ -23,8 +23,8 @@ class PathOptions(RegressionOptions):
     )
 
 
-class Step(TypedDict):
-    """The graphs at one penalty."""
+class EdgeCounts(TypedDict):
+    """The size of both graphs at one penalty."""
 
     penalty: float
     """Shared by all nodes."""
@@ -32,6 +32,11 @@ class Step(TypedDict):
     """The number of edges in the AND graph."""
     edges_or: int
     """The number of edges in the OR graph."""
+
+
+class Step(EdgeCounts):
+    """The graphs at one penalty."""
+
     gained: list[tuple[str, str]]
     """Edges of the graph that `rule` names which the previous step lacks."""
     lost: list[tuple[str, str]]

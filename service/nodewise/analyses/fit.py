@@ -1,0 +1,89 @@
+"""The network: coefficients, both graphs, weights and diagnostics."""
+
+from nodewise.analyses import presentation
+from nodewise.analyses.costs import fit_cost
+from nodewise.analyses.declaration import Analysis, Context, Cost
+from nodewise.analyses.path import edge_counts
+from nodewise.analyses.preparation import Prepared, check_limit, prepare, tuning_of
+from nodewise.diagnostics.report import diagnose
+from nodewise.diagnostics.subject import Subject
+from nodewise.estimation.graph import edges_of
+from nodewise.estimation.network import Network, estimate
+from nodewise.estimation.path import along_grid, default_grid
+from nodewise.schemas.fit import FitOptions, FitResult
+from nodewise.schemas.network import NetworkOptions
+from nodewise.tables.table import Table
+
+
+def estimate_network(table: Table, options: NetworkOptions, context: Context) -> tuple[Prepared, Network]:
+    """The estimate behind a fit, for the analyses that build on one."""
+    tuning = tuning_of(options, context.limits)
+    read = 0.5 * (1 - tuning.share_of_work)
+    prepared = prepare(table, options, context.part(0.0, read))
+    return prepared, estimate(prepared.sample, tuning, options.rule, context.pool.part(read, 1.0))
+
+
+def fit(table: Table, options: FitOptions, context: Context) -> FitResult:
+    names, limits = table.names, context.limits
+    if options.matrices:
+        check_limit(
+            "The number of nodes in the dense matrices",
+            len(names),
+            limits.max_matrix_nodes,
+            "Leave out matrices.",
+        )
+    plotted = presentation.positions(options.residual_points or [], names, "residual_points")
+    fitted = 0.7 if options.diagnostics else 0.95
+    prepared, network = estimate_network(table, options, context.part(0.0, fitted))
+    check_limit(
+        "The number of coefficients",
+        len(network.lasso.coefficients.values),
+        limits.max_coefficients,
+        "Raise the penalty.",
+    )
+    subject = Subject(
+        network,
+        names,
+        table.values,
+        prepared.kept,
+        table.row_name,
+        options.transform,
+        context.pool.part(fitted, 0.95),
+    )
+    result: FitResult = {
+        **prepared.result(options),
+        "tuning": presentation.tuning_report(network, options.resolved_tuning),
+        **presentation.regressions(network, names),
+        "edges": presentation.edge_list(network.edges, network.refit.weights, names),
+        "nodes": presentation.nodes(network, names, options, context.pool.silent()),
+        "diagnostics": diagnose(subject, prepared.findings, full=options.diagnostics, plotted=plotted),
+    }
+    if options.path:
+        fits = along_grid(network.sample, default_grid(network.sample), context.pool.silent())
+        result["path"] = [edge_counts(fit, edges_of(fit.coefficients)) for fit in fits]
+    if options.matrices:
+        result["matrices"] = presentation.matrices(network)
+    return result
+
+
+def _cost(n: int, p: int, options: FitOptions) -> Cost:
+    cost = fit_cost(n, p, options)
+    dense = 200 * p * p if options.matrices else 0
+    paths = p * p * 3e-7 if options.centrality else 0
+    return Cost(
+        cost.memory + dense + options.diagnostics * 12 * n * p,
+        cost.seconds * (1 + options.diagnostics) + paths,
+    )
+
+
+ANALYSIS = Analysis(
+    name="fit",
+    summary="Estimate the network",
+    description="Regresses each column on all others with the lasso, and joins the regressions into the AND and "
+    "OR graphs. An edge is an association that remains given all other columns: it has no direction and is not a "
+    "cause, and a missing edge is not proof of independence. Read `diagnostics.findings` first.",
+    options=FitOptions,
+    result=FitResult,
+    run=fit,
+    cost=_cost,
+)

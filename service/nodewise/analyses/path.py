@@ -1,0 +1,123 @@
+"""How the graphs change as a shared penalty falls."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nodewise.analyses.costs import BYTES_PER_COEFFICIENT, sample_cost, solving_seconds, support_at
+from nodewise.analyses.declaration import Analysis, Context, Cost
+from nodewise.analyses.preparation import Prepared, check_limit, prepare
+from nodewise.analyses.presentation import named, records
+from nodewise.arrays import Indices
+from nodewise.diagnostics.convergence import convergence_findings
+from nodewise.estimation.graph import Edges, edges_of
+from nodewise.estimation.path import along_grid, default_grid
+from nodewise.estimation.regressions import Regressions
+from nodewise.estimation.resampling import Tally
+from nodewise.estimation.sizes import rescaled
+from nodewise.findings import warnings_first
+from nodewise.schemas.path import EdgeCounts, PathEdge, PathOptions, PathResult, Step
+from nodewise.tables.table import Table
+
+_FEWER = "Use fewer or larger penalties."
+
+
+def fit_path(table: Table, options: PathOptions, context: Context) -> tuple[Prepared, list[Regressions]]:
+    """The regressions at each penalty, largest first."""
+    count = len(options.penalties) if options.penalties else options.penalty_count
+    check_limit("The number of penalties", count, context.limits.max_penalties)
+    prepared = prepare(table, options, context.part(0.0, 0.1))
+    if options.penalties:
+        grid = np.sort(options.penalties)[::-1]
+    else:
+        grid = default_grid(prepared.sample, count, options.penalty_ratio)
+    return prepared, along_grid(prepared.sample, grid, context.pool.part(0.1, 0.9))
+
+
+def edge_counts(fit: Regressions, selected: Edges) -> EdgeCounts:
+    return {
+        "penalty": float(fit.penalties[0]),
+        "edges_and": int(selected.mutual.sum()),
+        "edges_or": len(selected.sources),
+    }
+
+
+def path(table: Table, options: PathOptions, context: Context) -> PathResult:
+    prepared, fits = fit_path(table, options, context)
+    graphs = [edges_of(rescaled(fit.coefficients, prepared.sample.scales)) for fit in fits]
+    ever = Tally()
+    for graph in graphs:
+        ever.add(graph.keys)
+    check_limit(
+        "The number of coefficients", 2 * len(ever.keys) * len(fits), context.limits.max_coefficients, _FEWER
+    )
+    steps: list[Step] = []
+    before = np.empty(0, np.int64)
+    for fit, graph in zip(fits, graphs, strict=True):
+        now = graph.under(options.rule).keys
+        gained, lost = _missing_from(now, before, table.names), _missing_from(before, now, table.names)
+        steps.append({**edge_counts(fit, graph), "gained": gained, "lost": lost})
+        before = now
+    violations = np.max([fit.violations for fit in fits], axis=0)
+    return {
+        **prepared.result(options),
+        "steps": steps,
+        "edges": _trajectories(ever.keys, graphs, [step["penalty"] for step in steps], table.names),
+        "diagnostics": {
+            "findings": warnings_first(prepared.findings + convergence_findings(violations, table.names))
+        },
+    }
+
+
+def _missing_from(keys: Indices, others: Indices, names: Sequence[str]) -> list[tuple[str, str]]:
+    sources, targets = np.divmod(np.setdiff1d(keys, others, assume_unique=True), len(names))
+    return list(zip(named(sources, names), named(targets, names), strict=True))
+
+
+def _trajectories(
+    keys: Indices, graphs: list[Edges], penalties: list[float], names: Sequence[str]
+) -> list[PathEdge]:
+    forward, backward = np.zeros((2, len(keys), len(graphs)))
+    for step, graph in enumerate(graphs):
+        places = np.searchsorted(keys, graph.keys)
+        forward[places, step], backward[places, step] = graph.forward, graph.backward
+    either, both = (forward != 0) | (backward != 0), (forward != 0) & (backward != 0)
+    first = either.argmax(axis=1)
+    order = np.lexsort((-(np.abs(forward) + np.abs(backward))[np.arange(len(keys)), first], first))
+    grid = np.array([*penalties, None], object)
+    sources, targets = np.divmod(keys[order], len(names))
+    return records(
+        {
+            "source": named(sources, names),
+            "target": named(targets, names),
+            "enters_or": grid[first[order]],
+            "enters_and": grid[np.where(both.any(axis=1), both.argmax(axis=1), -1)[order]],
+            "source_coefficients": forward[order],
+            "target_coefficients": backward[order],
+        }
+    )
+
+
+def _cost(n: int, p: int, options: PathOptions) -> Cost:
+    sample, rows = sample_cost(n, p, options), options.n_samples or n
+    count = len(options.penalties) if options.penalties else options.penalty_count
+    least = min(options.penalties) if options.penalties else options.penalty_ratio
+    support = min(p, 15) if least is None else support_at(rows, p, least)
+    memory = p * support * (BYTES_PER_COEFFICIENT + 100 * count)
+    return Cost(
+        int(sample.memory + memory),
+        sample.seconds + (1 + count / 4) * solving_seconds(rows, p, support) + memory * 1e-9,
+    )
+
+
+ANALYSIS = Analysis(
+    name="path",
+    summary="Follow the graph over penalties",
+    description="Fits every node along a grid of shared penalties, and reports both graphs' sizes, where each edge "
+    "enters, and what changes from one penalty to the next. Edges that enter early and stay are the sturdy ones.",
+    options=PathOptions,
+    result=PathResult,
+    run=path,
+    cost=_cost,
+    example={"penalty_count": 8},
+)

@@ -1,0 +1,52 @@
+"""Data drawn from a known graph."""
+
+import numpy as np
+
+from nodewise.analyses.declaration import Analysis, Context, Cost
+from nodewise.analyses.preparation import check_limit, settings_of
+from nodewise.analyses.presentation import named, records
+from nodewise.estimation import simulation
+from nodewise.schemas.simulate import SimulateOptions, SimulateResult
+from nodewise.tables.table import Table
+
+_DECIMALS = 5
+_BYTES_PER_CELL = _DECIMALS + 4
+
+
+def simulate(_: Table, options: SimulateOptions, context: Context) -> SimulateResult:
+    n, p, limits = options.n_samples, options.n_features, context.limits
+    check_limit("n_features", p, limits.max_matrix_nodes)
+    check_limit("The number of cells", n * p, min(limits.max_cells, limits.max_body_bytes // _BYTES_PER_CELL))
+    drawn = simulation.simulate(options.family, n, p, options.seed)
+    names = [f"x{column + 1}" for column in range(p)]
+    order = np.argsort(-np.abs(drawn.weights), kind="stable")
+    edges = {
+        "source": named(drawn.sources[order], names),
+        "target": named(drawn.targets[order], names),
+        "weight": drawn.weights[order],
+    }
+    return {
+        "names": names,
+        "settings": settings_of(options),
+        "request": {"data": drawn.values.round(_DECIMALS).tolist(), "names": names},
+        "edges": records(edges),
+    }
+
+
+def _cost(_rows: int, _columns: int, options: SimulateOptions) -> Cost:
+    n, p = options.n_samples, options.n_features
+    return Cost(80 * n * p + 48 * p * p, n * p * 1e-7 + p * p * (n + 4 * p) * 5e-11)
+
+
+ANALYSIS = Analysis(
+    name="simulate",
+    summary="Draw data from a known graph",
+    description="Seeded Gaussian data with its true graph, to try the other analyses or to see how many rows a "
+    "graph of some size needs. `request` is a body ready to send to them.",
+    options=SimulateOptions,
+    result=SimulateResult,
+    run=simulate,
+    cost=_cost,
+    example={"family": "hubs", "n_samples": 50, "n_features": 10},
+    takes_data=False,
+)

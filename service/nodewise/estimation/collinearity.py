@@ -1,0 +1,72 @@
+"""Columns that make the model singular: copies, and exact combinations of earlier columns."""
+
+import numpy as np
+
+from nodewise.arrays import Floats, Indices, Mask
+from nodewise.estimation.compiled import kernel
+from nodewise.estimation.gram import Gram
+from nodewise.estimation.solver.support import DEPENDENT, append, correlations, empty_support, solve
+
+Sources = dict[int, tuple[int, ...]]
+"""Each redundant column, and the earlier ones that it is made of."""
+
+
+def copies(gram: Gram, usable: Mask) -> Sources:
+    """Columns that repeat an earlier one up to scale, shift and sign."""
+    near_one = 1 - gram.error - DEPENDENT
+    found: Sources = {}
+    free = usable.copy()
+    for column in np.flatnonzero(usable & (gram.strongest >= near_one)).tolist():
+        earlier = np.flatnonzero(
+            (np.abs(gram.screen[column, :column]) >= near_one / gram.step) & free[:column]
+        )
+        exact = np.empty(len(earlier))
+        correlations(gram, column, earlier, exact)
+        originals = earlier[1 - exact**2 < DEPENDENT]
+        if len(originals):
+            found[column], free[column] = (int(originals[0]),), False
+    return found
+
+
+def combinations(gram: Gram, usable: Mask) -> Sources:
+    """Needs more rows than usable columns; with fewer, every column is a combination of others."""
+    nodes = np.flatnonzero(usable)
+    correlation = gram.matrix() if usable.all() else _among(gram, nodes)
+    if _clearly_independent(correlation):
+        return {}
+    recipes = _eliminate(gram, nodes)
+    return {int(row[0]): tuple(row[1:].tolist()) for row in recipes}
+
+
+def _among(gram: Gram, nodes: Indices) -> Floats:
+    if len(gram.exact):
+        return gram.exact[np.ix_(nodes, nodes)]
+    columns = gram.columns[nodes]
+    return columns @ columns.T
+
+
+def _clearly_independent(correlation: Floats) -> bool:
+    try:
+        return bool((np.linalg.cholesky(correlation).diagonal() ** 2 >= DEPENDENT).all())
+    except np.linalg.LinAlgError:
+        return False
+
+
+@kernel
+def _eliminate(gram: Gram, nodes: Indices) -> list[Indices]:
+    """For each dependent column, an array of itself and then the columns that it is made of."""
+    support, weights, size = empty_support(len(nodes)), np.empty(len(nodes)), np.int64(0)
+    recipes = []
+    for node in nodes:
+        if append(gram, support, size, node, node, 1.0) >= DEPENDENT:
+            size += 1
+            continue
+        correlations(gram, node, support.members[:size], weights)
+        solve(support, size, weights)
+        recipe, used = np.empty(size + 2, np.int64), 1
+        recipe[0] = node
+        for i in range(size):
+            recipe[used] = support.members[i]
+            used += abs(weights[i]) > 1e-4
+        recipes.append(recipe[:used])
+    return recipes

@@ -1,0 +1,149 @@
+"""The correlation matrix G, through which alone every regression sees the data.
+
+G is held twice. A *screen* of small integers is scanned to find the few predictors that matter to a
+node; it takes an eighth or a quarter of the memory and time of float64. Whatever enters an answer is
+then taken exactly, from G in float64 where that is small and from the data's columns where it is not.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nodewise.arrays import Floats, Singles
+from nodewise.estimation.compiled import kernel
+from nodewise.estimation.moments import SECONDS_PER_PRODUCT
+from nodewise.estimation.pool import Pool
+
+Screen = NDArray[np.signedinteger]
+
+_MOST_FINE_NODES = 23_000  # a 16-bit screen of 1 GB
+_MOST_EXACT_NODES = 2_500  # a float64 matrix of 50 MB
+_SINGLE_ROUNDING = 2.0**-24
+_NONE = np.empty((0, 0))
+
+
+class Gram(NamedTuple):
+    fine: NDArray[np.int16]
+    """The screen, p x p with a zero diagonal; empty when `coarse` holds it."""
+    coarse: NDArray[np.int8]
+    step: float
+    """The correlation that one unit of the screen stands for."""
+    error: float
+    """A bound on the screen's error in any one entry."""
+    exact: Floats
+    """G, or empty."""
+    columns: Floats
+    """p x n, with G = columns @ columns.T; empty when only `exact` is known."""
+    weights: Floats
+    """The factor on each predictor's penalty. A column that is set aside has infinity."""
+    strongest: Floats
+    """Each node's largest |correlation|, to within `error`."""
+    rank: int
+    """A bound on the rank of G."""
+
+    @property
+    def size(self) -> int:
+        return len(self.weights)
+
+    @property
+    def screen(self) -> Screen:
+        return self.fine if len(self.fine) else self.coarse
+
+    def matrix(self) -> Floats:
+        """G in float64. Callers keep this off the path of a large fit."""
+        return self.exact if len(self.exact) else self.columns @ self.columns.T
+
+    def for_supports(self, typical_size: float) -> "Gram":
+        """With G formed in full, if that is cheaper than the dot products that such supports need."""
+        if len(self.exact) or self.size > _MOST_EXACT_NODES or 4 * typical_size**2 < self.size:
+            return self
+        return self._replace(exact=self.matrix())
+
+
+def prefers_matrix(n: int, p: int) -> bool:
+    """Whether to form G in float64: it is then no larger than the data, or tiny."""
+    return p <= 100 or n >= 2 * p or (n > p and p <= _MOST_EXACT_NODES)
+
+
+def from_matrix(correlation: Floats, rank: int) -> Gram:
+    screen = _empty_screen(len(correlation))
+    for start in range(0, len(correlation), 512):
+        rows = correlation[start : start + 512].astype(np.float32)
+        _quantise(rows, screen[start : start + 512], 0, np.float32(np.iinfo(screen.dtype).max))
+    return _finished(screen, 4 * _SINGLE_ROUNDING, correlation, _NONE, rank)
+
+
+def from_columns(columns: Floats, singles: Singles, pool: Pool) -> Gram:
+    """One triangle of G, in float32 tiles: half the time of X'X and never p x p floats in memory."""
+    p, n = columns.shape
+    screen = _empty_screen(p)
+    units = np.float32(np.iinfo(screen.dtype).max)
+    side = int(np.clip(p / 4, 256, 768))
+    tiles = [(top, left) for top in range(0, p, side) for left in range(0, top + 1, side)]
+
+    def fill(_: None, corner: tuple[int, int]) -> None:
+        top, left = corner
+        rows, others = singles[top : top + side], singles[left : left + side]
+        _quantise(rows @ others.T, screen[top : top + side], left, units)
+        if top != left:
+            screen[left : left + side, top : top + side] = screen[top : top + side, left : left + side].T
+
+    list(pool.local().map(fill, None, tiles, p * p * (n / 4 + 20) * SECONDS_PER_PRODUCT))
+    return _finished(screen, (n + 6) * _SINGLE_ROUNDING, _NONE, columns, n - 1)
+
+
+def unscreened(exact: Floats = _NONE, columns: Floats = _NONE) -> Gram:
+    """Second moments that are only looked up and never searched, such as those of held-out rows."""
+    p = max(len(exact), len(columns))
+    return Gram(
+        np.empty((0, 0), np.int16),
+        np.empty((0, 0), np.int8),
+        0.0,
+        0.0,
+        exact,
+        columns,
+        np.ones(p),
+        np.ones(p),
+        p,
+    )
+
+
+def screen_bytes(p: int) -> int:
+    return p * p * (2 if p <= _MOST_FINE_NODES else 1)
+
+
+def _empty_screen(p: int) -> Screen:
+    return np.empty((p, p), np.int16 if p <= _MOST_FINE_NODES else np.int8)
+
+
+def _finished(screen: Screen, rounding: float, exact: Floats, columns: Floats, rank: int) -> Gram:
+    np.fill_diagonal(screen, 0)
+    step = 1.0 / np.iinfo(screen.dtype).max
+    width = {"fine" if screen.dtype == np.int16 else "coarse": screen}
+    return unscreened(exact, columns)._replace(
+        **width,  # type: ignore[arg-type]
+        step=step,
+        error=step / 2 + rounding,
+        strongest=_largest_in_rows(screen) * step,
+        rank=min(rank, len(screen)),
+    )
+
+
+@kernel
+def _quantise(tile: Singles, rows: Screen, left: int, units: np.float32) -> None:
+    for i in range(len(tile)):
+        source, target = tile[i], rows[i, left:]
+        for j in range(len(source)):
+            target[j] = np.int32(np.rint(min(max(source[j] * units, -units), units)))
+
+
+@kernel
+def _largest_in_rows(screen: Screen) -> Floats:
+    largest = np.empty(len(screen))
+    for i in range(len(screen)):
+        row, most = screen[i], np.int16(0)
+        for j in range(len(row)):
+            most = max(most, np.int16(abs(row[j])))
+        largest[i] = most
+    return largest

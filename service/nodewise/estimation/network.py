@@ -1,0 +1,41 @@
+"""A whole estimate: choose penalties, regress, join the two sides of each pair, refit."""
+
+from dataclasses import dataclass
+
+from nodewise.estimation.graph import EdgeRule, Edges, edges_of
+from nodewise.estimation.pool import Pool
+from nodewise.estimation.refit import Refit, refit
+from nodewise.estimation.regressions import Regressions, regress
+from nodewise.estimation.sample import Sample
+from nodewise.estimation.tuning.choice import Choice, TuningRule
+
+
+@dataclass(frozen=True)
+class Network:
+    sample: Sample
+    choice: Choice
+    lasso: Regressions
+    rule: EdgeRule
+    selected: Edges
+    """The OR graph, with the lasso's coefficients."""
+    edges: Edges
+    """The graph that `rule` names."""
+    refit: Refit
+    """On `edges`."""
+
+
+def estimate(sample: Sample, tuning: TuningRule, rule: EdgeRule, pool: Pool) -> Network:
+    tuned = tuning.share_of_work
+    choice = tuning.choose(sample, pool.part(0.0, tuned))
+    lasso = regress(sample, choice.penalties, pool.part(tuned, 0.95))
+    selected = edges_of(lasso.coefficients)
+    edges = selected.under(rule)
+    return Network(
+        sample,
+        choice,
+        lasso,
+        rule,
+        selected,
+        edges,
+        refit(sample, edges, lasso.unexplained, pool.part(0.95, 1.0)),
+    )

@@ -1,0 +1,126 @@
+"""From rows, or a correlation matrix, to what the regressions need."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from nodewise.arrays import Floats, Mask, Singles
+from nodewise.errors import InputError
+from nodewise.estimation import collinearity, gram
+from nodewise.estimation.gram import Gram
+from nodewise.estimation.moments import Moments, correlate, standard_rows, unit_columns
+from nodewise.estimation.pool import Pool
+
+
+@dataclass(frozen=True)
+class Preparation:
+    standardize: bool = True
+    missing: Literal["pairwise", "em"] | None = None
+    """How to treat NaN; None when the rows are complete."""
+    ranked: bool = False
+    """Replace values by normal scores. Unlike a logarithm, this must be redone in each resample."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    values: Floats | None
+    """The n x p rows as fitted, after any transform. None for a correlation matrix."""
+    preparation: Preparation
+    n: int
+    sizes: Floats
+    """Each node's effective number of observations."""
+    moments: Moments
+    gram: Gram
+    collinear: collinearity.Sources
+    independent: bool
+    """Whether the usable columns are known to be linearly independent."""
+
+    @property
+    def p(self) -> int:
+        return len(self.sizes)
+
+    @property
+    def rows(self) -> Floats:
+        """`values`, for the work that cannot do without them."""
+        if self.values is None:
+            raise InputError("This needs the rows of the data, not their correlation or covariance matrix.")
+        return self.values
+
+    @cached_property
+    def usable(self) -> Mask:
+        """False for the constant and collinear columns, which are isolated nodes."""
+        return self.gram.weights < np.inf
+
+    @cached_property
+    def nodes(self) -> int:
+        """The p of the tuning formulas: the usable columns, and at least 2."""
+        return max(int(self.usable.sum()), 2)
+
+    def unit_columns(self, pool: Pool) -> Singles:
+        """The usable columns, centred and of length 1, as float32 rows; a missing cell is 0."""
+        if len(self.gram.columns):
+            return self.gram.columns[self.usable].astype(np.float32)
+        return standard_rows(self.rows, self.moments, pool)[self.usable]
+
+    @cached_property
+    def scales(self) -> Floats:
+        """Each column's standard deviation on the scale fitted, and 1 for a constant one."""
+        sd = self.moments.sd
+        return np.ones(self.p) if self.preparation.standardize else np.where(sd > 0, sd, 1.0)
+
+    @cached_property
+    def penalty_units(self) -> Floats:
+        """What a penalty of 1 in the solver is on the scale fitted.
+
+        Between standardised columns, node j's penalty on predictor k is penalty / (sd_j sd_k). The
+        solver's weights hold the part that depends on k, relative to the largest sd.
+        """
+        return self.scales * self.scales[self.usable].max(initial=1e-300)
+
+
+def from_rows(values: Floats, preparation: Preparation, pool: Pool) -> Sample:
+    n, p = values.shape
+    if preparation.ranked:
+        from nodewise.estimation.transforms import normal_scores
+
+        values = normal_scores(values)
+    sizes = np.full(p, float(n))
+    if preparation.missing is not None:
+        from nodewise.estimation.missing import incomplete_moments
+
+        moments, correlation, sizes = incomplete_moments(values, preparation.missing, pool)
+        matrix = gram.from_matrix(correlation, p)
+    elif gram.prefers_matrix(n, p):
+        moments, correlation = correlate(values, pool)
+        matrix = gram.from_matrix(correlation, n - 1)
+    else:
+        moments, columns, singles = unit_columns(values, pool.silent())
+        matrix = gram.from_columns(columns, singles, pool)
+    return _with_columns_set_aside(Sample(values, preparation, n, sizes, moments, matrix, {}, False))
+
+
+def from_correlation(correlation: Floats, moments: Moments, n: int, preparation: Preparation) -> Sample:
+    """`correlation` is positive semi-definite, with zeros for a constant column."""
+    p = len(correlation)
+    matrix = gram.from_matrix(correlation, p)
+    return _with_columns_set_aside(
+        Sample(None, preparation, n, np.full(p, float(n)), moments, matrix, {}, False)
+    )
+
+
+def _with_columns_set_aside(sample: Sample) -> Sample:
+    usable = sample.moments.sd > 0
+    collinear = collinearity.copies(sample.gram, usable)
+    usable[list(collinear)] = False
+    independent = bool(sample.n > usable.sum())
+    if independent and usable.any():
+        collinear |= collinearity.combinations(sample.gram, usable)
+        usable[list(collinear)] = False
+    scales = np.ones(sample.p) if sample.preparation.standardize else sample.moments.sd
+    weights = np.full(sample.p, np.inf)
+    weights[usable] = scales[usable].max(initial=0.0) / scales[usable]
+    return replace(
+        sample, gram=sample.gram._replace(weights=weights), collinear=collinear, independent=independent
+    )

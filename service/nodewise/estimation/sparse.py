@@ -1,0 +1,74 @@
+"""Sparse rows as plain arrays, which kernels can take and which cost microseconds to make."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from nodewise.arrays import Floats, Indices
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+class Sparse(NamedTuple):
+    """A square matrix, or some of its rows, in CSR form with each row's indices ascending."""
+
+    indptr: Indices
+    indices: Indices
+    values: Floats
+
+    @property
+    def size(self) -> int:
+        return len(self.indptr) - 1
+
+    @property
+    def counts(self) -> Indices:
+        """The number of entries in each row."""
+        return self.indptr[1:] - self.indptr[:-1]
+
+    @property
+    def rows(self) -> Indices:
+        """The row of each entry."""
+        return np.repeat(np.arange(self.size), self.counts)
+
+    def row_sums(self, terms: Floats) -> Floats:
+        """Sum one term for each entry over each row."""
+        return np.bincount(self.rows, terms, self.size).astype(np.float64, copy=False)
+
+    def with_values(self, values: Floats) -> "Sparse":
+        return Sparse(self.indptr, self.indices, values)
+
+    def dense(self) -> Floats:
+        matrix = np.zeros((self.size, self.size))
+        matrix[self.rows, self.indices] = self.values
+        return matrix
+
+    def to_scipy(self) -> "csr_array":
+        from scipy.sparse import csr_array
+
+        # Much of scipy.sparse.csgraph and scikit-learn takes 32-bit indices only.
+        parts = (self.values, self.indices.astype(np.int32), self.indptr.astype(np.int32))
+        return csr_array(parts, shape=(self.size, self.size))
+
+
+def offsets(counts: Indices) -> Indices:
+    indptr = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=indptr[1:])
+    return indptr
+
+
+def stacked(parts: Sequence[Sparse]) -> Sparse:
+    if len(parts) == 1:
+        return parts[0]
+    return Sparse(
+        offsets(np.concatenate([part.counts for part in parts])),
+        np.concatenate([part.indices for part in parts]),
+        np.concatenate([part.values for part in parts]),
+    )
+
+
+def from_entries(rows: Indices, columns: Indices, values: Floats, size: int) -> Sparse:
+    """From entries in any order, none of them repeated."""
+    order = np.argsort(rows * size + columns, kind="stable")
+    return Sparse(offsets(np.bincount(rows, minlength=size)), columns[order], values[order])
