@@ -29,11 +29,7 @@ def sample_cost(n: int, p: int, options: SampleOptions) -> Cost:
     copies = 1 + options.given("transform")
     if options.missing in ("pairwise", "em"):
         return Cost(8 * n * p * (copies + 4) + 80 * p * p, p * p * (n + 20 * p) * 1e-9)
-    exact = (
-        8 * p * p * (3 + available_cpus())
-        if prefers_matrix(n, p)
-        else 12 * n * p + min(8 * p * p, 50_000_000)
-    )
+    exact = 8 * p * p * (3 + available_cpus()) if prefers_matrix(n, p) else 12 * n * p + min(8 * p * p, 50_000_000)
     return Cost(8 * n * p * copies + exact + screen_bytes(p), n * p * (3e-9 + p * 1.5e-11) + p * p * 2e-9)
 
 
@@ -56,9 +52,7 @@ def fit_cost(n: int, p: int, options: NetworkOptions) -> Cost:
     )
     support = min(support_at(rows, p, least), rows if tuning == "fixed" else 100)
     resamples = available_cpus() if tuning in ("cv", "stars") else 0
-    repeats = {"cv": options.folds / 10, "stars": options.subsamples / 20, "ric": options.rotations / 20}.get(
-        tuning, 1
-    )
+    repeats = {"cv": options.folds / 10, "stars": options.subsamples / 20, "ric": options.rotations / 20}.get(tuning, 1)
     return Cost(
         int(sample.memory * (1 + resamples) + p * (support * BYTES_PER_COEFFICIENT + 5_000)),
         2e-4 + (sample.seconds + solving_seconds(rows, p, support)) * _FITS_BY_RULE[tuning] * repeats,

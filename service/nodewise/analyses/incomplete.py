@@ -50,18 +50,14 @@ def usable_rows(table: Table, missing: Literal["drop", "pairwise", "em", "error"
     method = None if missing == "drop" else missing
     if not dropped.any():
         return Rows(None, method)
-    return Rows(
-        np.flatnonzero(~dropped), method, [dropped_rows_finding(table.values, table.names, absent, dropped)]
-    )
+    return Rows(np.flatnonzero(~dropped), method, [dropped_rows_finding(table.values, table.names, absent, dropped)])
 
 
 def _missing_cells(table: Table, absent: Mask) -> InputError:
     faults = []
     for row in np.flatnonzero(absent.any(axis=1))[:10].tolist():
         name = table.names[absent[row].argmax()]
-        faults.append(
-            Fault(f"{quoted(name)} is missing in {quoted(table.row_name(row))}.", column=name[:100])
-        )
+        faults.append(Fault(f"{quoted(name)} is missing in {quoted(table.row_name(row))}.", column=name[:100]))
     return InputError(
         f"The data has {counted(int(absent.sum()), 'missing cell')}, which missing=error refuses. {faults[0].detail}",
         faults,

@@ -48,9 +48,7 @@ def path(table: Table, options: PathOptions, context: Context) -> PathResult:
     ever = Tally()
     for graph in graphs:
         ever.add(graph.keys)
-    check_limit(
-        "The number of coefficients", 2 * len(ever.keys) * len(fits), context.limits.max_coefficients, _FEWER
-    )
+    check_limit("The number of coefficients", 2 * len(ever.keys) * len(fits), context.limits.max_coefficients, _FEWER)
     steps: list[Step] = []
     before = np.empty(0, np.int64)
     for fit, graph in zip(fits, graphs, strict=True):
@@ -63,9 +61,7 @@ def path(table: Table, options: PathOptions, context: Context) -> PathResult:
         **prepared.result(options),
         "steps": steps,
         "edges": _trajectories(ever.keys, graphs, [step["penalty"] for step in steps], table.names),
-        "diagnostics": {
-            "findings": warnings_first(prepared.findings + convergence_findings(violations, table.names))
-        },
+        "diagnostics": {"findings": warnings_first(prepared.findings + convergence_findings(violations, table.names))},
     }
 
 
@@ -74,9 +70,7 @@ def _missing_from(keys: Indices, others: Indices, names: Sequence[str]) -> list[
     return list(zip(named(sources, names), named(targets, names), strict=True))
 
 
-def _trajectories(
-    keys: Indices, graphs: list[Edges], penalties: list[float], names: Sequence[str]
-) -> list[PathEdge]:
+def _trajectories(keys: Indices, graphs: list[Edges], penalties: list[float], names: Sequence[str]) -> list[PathEdge]:
     forward, backward = np.zeros((2, len(keys), len(graphs)))
     for step, graph in enumerate(graphs):
         places = np.searchsorted(keys, graph.keys)

@@ -53,9 +53,7 @@ def prepare(table: Table, options: SampleOptions, context: Context) -> Prepared:
         values = table.values if kept is None else table.values[kept]
         if options.transform == "log":
             values = _logarithm(values, table.names)
-        sample = from_rows(
-            values, Preparation(standardize, rows.method, options.transform == "rank"), context.pool
-        )
+        sample = from_rows(values, Preparation(standardize, rows.method, options.transform == "rank"), context.pool)
     if not standardize:
         _check_scales(sample.moments.sd, table.names)
     return Prepared(table, sample, kept, [*table.findings, *dropped, *column_findings(sample, table.names)])
@@ -78,9 +76,7 @@ def settings_of(options: Options) -> dict[str, Any]:
     settings = dict(vars(options))
     if isinstance(options, NetworkOptions):
         tuning = settings["tuning"] = options.resolved_tuning
-        settings = {
-            name: value for name, value in settings.items() if tuning in RULE_OPTIONS.get(name, (tuning,))
-        }
+        settings = {name: value for name, value in settings.items() if tuning in RULE_OPTIONS.get(name, (tuning,))}
     return settings | {"version": __version__}
 
 

@@ -18,9 +18,7 @@ def column_findings(sample: Sample, names: Sequence[str]) -> list[Finding]:
             f"{quoted(names[column])} follows exactly from {listed([names[source] for source in sources])}"
             for column, sources in redundant[:3]
         )
-        message = (
-            f"{cases}. Such a column would distort the others' edges, so it is left as an isolated node."
-        )
+        message = f"{cases}. Such a column would distort the others' edges, so it is left as an isolated node."
         findings.append(
             Finding(
                 code="collinear_columns",

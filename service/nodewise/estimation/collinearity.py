@@ -17,9 +17,7 @@ def copies(gram: Gram, usable: Mask) -> Sources:
     found: Sources = {}
     free = usable.copy()
     for column in np.flatnonzero(usable & (gram.strongest >= near_one)).tolist():
-        earlier = np.flatnonzero(
-            (np.abs(gram.screen[column, :column]) >= near_one / gram.step) & free[:column]
-        )
+        earlier = np.flatnonzero((np.abs(gram.screen[column, :column]) >= near_one / gram.step) & free[:column])
         exact = np.empty(len(earlier))
         correlations(gram, column, earlier, exact)
         originals = earlier[1 - exact**2 < DEPENDENT]

@@ -32,9 +32,7 @@ class Edges(NamedTuple):
         return (self.forward != 0) & (self.backward != 0)
 
     def where(self, kept: Mask) -> "Edges":
-        return Edges(
-            self.size, self.sources[kept], self.targets[kept], self.forward[kept], self.backward[kept]
-        )
+        return Edges(self.size, self.sources[kept], self.targets[kept], self.forward[kept], self.backward[kept])
 
     def under(self, rule: EdgeRule) -> "Edges":
         return self if rule == "or" else self.where(self.mutual)

@@ -98,8 +98,6 @@ def blocks(count: int, seconds: float) -> list[range]:
     """Cut `count` equal pieces of work into runs that balance well and can be cancelled soon."""
     if seconds < _SECONDS_WORTH_THREADS:
         return [range(count)]
-    wanted = max(
-        min(seconds / _SECONDS_WORTH_THREADS * 2, 8), min(seconds / 0.01, 64), seconds / _SECONDS_PER_BLOCK
-    )
+    wanted = max(min(seconds / _SECONDS_WORTH_THREADS * 2, 8), min(seconds / 0.01, 64), seconds / _SECONDS_PER_BLOCK)
     size = max(1, int(count / wanted + 0.999))
     return [range(start, min(start + size, count)) for start in range(0, count, size)]

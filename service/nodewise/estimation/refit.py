@@ -54,9 +54,7 @@ def _refit_block(shared: tuple[Gram, Sparse, Mask], block: range) -> tuple[Float
 
 
 @kernel
-def _refit_nodes(
-    gram: Gram, first: int, indptr: Indices, indices: Indices, wanted: Mask, values: Floats
-) -> Floats:
+def _refit_nodes(gram: Gram, first: int, indptr: Indices, indices: Indices, wanted: Mask, values: Floats) -> Floats:
     """Overwrite `values` for each node that can be refitted; the others' unexplained variance is NaN."""
     support = empty_support(min(len(gram.weights), gram.rank + 2))
     unexplained = np.full(len(indptr) - 1, np.nan)

@@ -49,9 +49,7 @@ def regress_along(sample: Sample, grid: Floats, pool: Pool) -> list[Regressions]
     unexplained = np.concatenate([part[1] for part in parts])
     violations = np.concatenate([part[2] for part in parts])
     steps = [
-        Regressions(
-            grid[step], stacked([part[0][step] for part in parts]), unexplained[:, step], violations[:, step]
-        )
+        Regressions(grid[step], stacked([part[0][step] for part in parts]), unexplained[:, step], violations[:, step])
         for step in range(len(grid))
     ]
     if least_squares is None:
@@ -82,9 +80,7 @@ def _walk_block(shared: tuple[Gram, Floats, float, float], block: range) -> Knot
 def _solve_block(shared: tuple[Gram, Floats], block: range) -> tuple[Sequence[Sparse], Floats, Floats]:
     gram, by_node = shared
     nodes = np.arange(block.start, block.stop)
-    sizes, indices, values, unexplained, violations = solve_nodes(
-        gram, nodes, by_node[block.start : block.stop]
-    )
+    sizes, indices, values, unexplained, violations = solve_nodes(gram, nodes, by_node[block.start : block.stop])
     indptr = offsets(sizes.T.ravel())
     indices, values = _by_step(sizes, indptr, indices, values, gram.size)
     steps = []
@@ -95,9 +91,7 @@ def _solve_block(shared: tuple[Gram, Floats], block: range) -> tuple[Sequence[Sp
 
 
 @kernel
-def _by_step(
-    sizes: Indices, indptr: Indices, indices: Indices, values: Floats, p: int
-) -> tuple[Indices, Floats]:
+def _by_step(sizes: Indices, indptr: Indices, indices: Indices, values: Floats, p: int) -> tuple[Indices, Floats]:
     """Reorder entries from (node, step, order of entry) to (step, node, predictor), by counting sort."""
     starts = np.zeros(p + 1, np.int64)
     for predictor in indices:

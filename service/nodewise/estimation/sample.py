@@ -105,9 +105,7 @@ def from_correlation(correlation: Floats, moments: Moments, n: int, preparation:
     """`correlation` is positive semi-definite, with zeros for a constant column."""
     p = len(correlation)
     matrix = gram.from_matrix(correlation, p)
-    return _with_columns_set_aside(
-        Sample(None, preparation, n, np.full(p, float(n)), moments, matrix, {}, False)
-    )
+    return _with_columns_set_aside(Sample(None, preparation, n, np.full(p, float(n)), moments, matrix, {}, False))
 
 
 def _with_columns_set_aside(sample: Sample) -> Sample:
@@ -121,6 +119,4 @@ def _with_columns_set_aside(sample: Sample) -> Sample:
     scales = np.ones(sample.p) if sample.preparation.standardize else sample.moments.sd
     weights = np.full(sample.p, np.inf)
     weights[usable] = scales[usable].max(initial=0.0) / scales[usable]
-    return replace(
-        sample, gram=sample.gram._replace(weights=weights), collinear=collinear, independent=independent
-    )
+    return replace(sample, gram=sample.gram._replace(weights=weights), collinear=collinear, independent=independent)

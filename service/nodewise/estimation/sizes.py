@@ -38,9 +38,7 @@ def residual_variances(network: Network) -> Floats:
 def r_squared(network: Network) -> Floats:
     """Adjusted for the terms fitted; 0 for an isolated node."""
     n = network.sample.sizes
-    return np.where(
-        network.refit.coefficients.counts > 0, 1 - _corrected_unexplained(network) * (n - 1) / n, 0.0
-    )
+    return np.where(network.refit.coefficients.counts > 0, 1 - _corrected_unexplained(network) * (n - 1) / n, 0.0)
 
 
 def precision(network: Network) -> Floats:

@@ -76,9 +76,7 @@ def check_compatibility(options: Options) -> None:
     for option, rules in RULE_OPTIONS.items():
         if options.given(option) and tuning not in rules:
             wanted = " or ".join(f"tuning={rule}" for rule in rules)
-            raise option_error(
-                option, f"{option} has no effect with tuning={tuning}; it belongs to {wanted}."
-            )
+            raise option_error(option, f"{option} has no effect with tuning={tuning}; it belongs to {wanted}.")
     if tuning == "fixed" and not (options.given("penalty") or options.given("node_penalties")):
         raise option_error("tuning", "tuning=fixed needs penalty or node_penalties.")
 

@@ -12,9 +12,7 @@ from nodewise.estimation.solver.support import dot
 
 
 @kernel
-def screened(
-    gram: Gram, response: int, own: float, members: Indices, coefficients: Floats, out: Singles
-) -> float:
+def screened(gram: Gram, response: int, own: float, members: Indices, coefficients: Floats, out: Singles) -> float:
     """Fill `out` for all predictors, and return a bound on its error. Members' own entries are not valid."""
     if len(gram.fine):
         _combine(gram.fine, gram.step, response, own, members, coefficients, out)
@@ -50,9 +48,7 @@ def _combine(
         fa, fb = np.float32(coefficients[i] * step), np.float32(coefficients[i + 1] * step)
         fc, fd = np.float32(coefficients[i + 2] * step), np.float32(coefficients[i + 3] * step)
         for k in range(len(out)):
-            out[k] -= (
-                fa * np.float32(a[k]) + fb * np.float32(b[k]) + fc * np.float32(c[k]) + fd * np.float32(d[k])
-            )
+            out[k] -= fa * np.float32(a[k]) + fb * np.float32(b[k]) + fc * np.float32(c[k]) + fd * np.float32(d[k])
     for i in range(whole, len(members)):
         a, factor = screen[members[i]], np.float32(coefficients[i] * step)
         for k in range(len(out)):

@@ -53,9 +53,7 @@ def walk_nodes(gram: Gram, nodes: Indices, samples: Floats, cost: float, patienc
         most = min(int(samples[node] / 3), len(support.members) - 1)
         while True:
             left = max(least_squares(support, size, support.coefficients), DEPENDENT)
-            knot, predictor, sign, position = _next_knot(
-                gram, support, scratch, size, node, slopes, direction
-            )
+            knot, predictor, sign, position = _next_knot(gram, support, scratch, size, node, slopes, direction)
             penalty = min(penalty, knot)
             if used == len(ends):
                 changes, sizes, unexplained, ends = (

@@ -63,9 +63,7 @@ def doubled(array: Floats) -> Floats:
 
 
 @kernel
-def solve_nodes(
-    gram: Gram, nodes: Indices, penalties: Floats
-) -> tuple[Indices, Indices, Floats, Floats, Floats]:
+def solve_nodes(gram: Gram, nodes: Indices, penalties: Floats) -> tuple[Indices, Indices, Floats, Floats, Floats]:
     """Solve each node at its row of `penalties`, each from the solution before; infinity skips one.
 
     Returns the supports' sizes, their members and coefficients end to end, each fit's unexplained
@@ -111,9 +109,7 @@ def _solve_one(
         before = size
         for predictor in scratch.suspects[: min(count, len(support.members) - size)]:
             scratch.open_weights[predictor] = np.inf
-            pivot = append(
-                gram, support, size, predictor, node, 1.0 if scratch.rough[predictor] > 0 else -1.0
-            )
+            pivot = append(gram, support, size, predictor, node, 1.0 if scratch.rough[predictor] > 0 else -1.0)
             size += 1
             if pivot < DEPENDENT:
                 break
@@ -192,9 +188,7 @@ def _descend(gram: Gram, support: Support, scratch: Scratch, size: int, penalty:
 
 
 @kernel
-def _audit(
-    gram: Gram, support: Support, scratch: Scratch, size: int, node: int, penalty: float
-) -> tuple[float, float]:
+def _audit(gram: Gram, support: Support, scratch: Scratch, size: int, node: int, penalty: float) -> tuple[float, float]:
     """The fit's unexplained variance and the worst violation within its support, without the factor."""
     members, coefficients = support.members[:size], support.coefficients
     gradient.exact(gram, node, 1.0, members, coefficients, members, scratch.precise)

@@ -19,9 +19,7 @@ class Auto:
     share_of_work: ClassVar[float] = 0.7
 
     def choose(self, sample: Sample, pool: Pool) -> Choice:
-        cost = float(
-            np.log(sample.n) + max(np.log(sample.nodes - 1), 2 * np.log(sample.nodes) - np.log(sample.n))
-        )
+        cost = float(np.log(sample.n) + max(np.log(sample.nodes - 1), 2 * np.log(sample.nodes) - np.log(sample.n)))
         knots = walk(sample, 0.8 * cost, cost, pool)
         starts = offsets(knots.counts)[:-1]
         nodes = np.repeat(np.arange(sample.p), knots.counts)

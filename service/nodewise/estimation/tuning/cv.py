@@ -34,9 +34,7 @@ class CrossValidation:
 
         def criterion(grid: Floats, pool: Pool) -> Floats:
             seconds = sample.p * len(grid) * (sample.p + sample.n) * 2e-9
-            folds = Resampling(
-                _fold_errors, (sample, held_out, grid), len(held_out), self.seed, pool, seconds
-            )
+            folds = Resampling(_fold_errors, (sample, held_out, grid), len(held_out), self.seed, pool, seconds)
             total, squares, count = np.zeros(grid.shape), np.zeros(grid.shape), 0
             for errors in folds:
                 total += errors
@@ -74,8 +72,6 @@ def _fold_errors(shared: tuple[Sample, list[Indices], Floats], fold: Replicate) 
     """Steps x nodes, as shares of each node's variance in the whole sample."""
     sample, held_out, grid = shared
     training, test = split(sample, held_out[fold.number], fold.pool)
-    errors = np.array(
-        [prediction_errors(test, *fit.coefficients) for fit in regress_along(training, grid, fold.pool)]
-    )
+    errors = np.array([prediction_errors(test, *fit.coefficients) for fit in regress_along(training, grid, fold.pool)])
     sd = sample.moments.sd
     return errors * np.divide(training.moments.sd, sd, out=np.zeros(sample.p), where=sample.usable) ** 2

@@ -68,9 +68,7 @@ def search(sample: Sample, criterion: Criterion, shared: bool, first_stop: float
     searching, parts, done = sample.usable.copy(), [], 0
     while not parts or (searching.any() and done < most_steps):
         share = 0.5 ** len(parts)
-        part = criterion(
-            np.where(searching, grid[done : done + stretch], np.inf), pool.part(1 - share, 1 - share / 2)
-        )
+        part = criterion(np.where(searching, grid[done : done + stretch], np.inf), pool.part(1 - share, 1 - share / 2))
         part[0][:, ~searching] = np.inf
         part[0][:, ~sample.usable] = 0.0
         parts.append(part)

@@ -28,9 +28,7 @@ class Scaled:
         last_variances, last_fitted = np.full(sample.p, 2.0), np.full(sample.p, np.nan)
         for rounds in range(1, _MOST_ROUNDS + 1):
             penalties = np.where(unsettled, levels * np.sqrt(variances), np.inf)
-            fitted = regress(
-                sample, penalties, pool.part(1 - 0.5 ** (rounds - 1), 1 - 0.5**rounds)
-            ).unexplained
+            fitted = regress(sample, penalties, pool.part(1 - 0.5 ** (rounds - 1), 1 - 0.5**rounds)).unexplained
             fitted = np.maximum(fitted, _LEAST_VARIANCE)
             unsettled &= np.abs(fitted - variances) > _SETTLED * variances
             if not unsettled.any():

@@ -62,9 +62,7 @@ class Stars:
         above = grid[0] / _RATIO ** np.arange(max(np.ceil(np.log(grid[0]) / np.log(_RATIO)), 1), 0, -1)
         return np.append(above, grid), np.append(self._instabilities(sample, size, above, pool)[0], values)
 
-    def _instabilities(
-        self, sample: Sample, size: int, penalties: Floats, pool: Pool
-    ) -> tuple[Floats, int, float]:
+    def _instabilities(self, sample: Sample, size: int, penalties: Floats, pool: Pool) -> tuple[Floats, int, float]:
         """Also the number of subsamples left out, and the mean number of edges at the last penalty."""
         seconds = sample.p**2 * (size * 1e-11 + len(penalties) * 5e-9)
         subsamples = Resampling(_graphs, (sample, size, penalties), self.subsamples, self.seed, pool, seconds)
