@@ -42,6 +42,7 @@ CLASHES = (
     ),
     Clash("missing", GIVEN, "n_samples", GIVEN, f"{_NO_ROWS} with missing cells"),
     Clash("transform", GIVEN, "n_samples", GIVEN, f"{_NO_ROWS} to transform"),
+    Clash("group", GIVEN, "n_samples", GIVEN, f"{_NO_ROWS} to split into groups"),
     Clash("residual_points", GIVEN, "n_samples", GIVEN, f"{_NO_ROWS} to take residuals of"),
     Clash("residual_points", GIVEN, "diagnostics", (False,), "the points are part of the diagnostics"),
 )

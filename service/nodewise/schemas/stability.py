@@ -1,0 +1,113 @@
+"""Options and result of a stability analysis."""
+
+from typing import NotRequired
+
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from nodewise.schemas.inference import Interval
+from nodewise.schemas.network import NetworkOptions
+from nodewise.schemas.result import Edge, Findings, Pair, Result, TuningReport
+
+
+class StabilityOptions(NetworkOptions):
+    replicates: int = Field(
+        1000,
+        ge=2,
+        description="The number of subsamples behind each `frequency`, and of bootstrap samples behind each "
+        "`interval`.",
+    )
+    case_drops: int = Field(
+        1000,
+        ge=0,
+        description="The number of fits behind the stability coefficients, spread over ten steps that drop 5% to "
+        "75% of the rows. 0 for none, and otherwise at least 10.",
+    )
+    confidence: float = Field(0.95, gt=0, lt=1, description="The share of bootstrap values inside each `interval`.")
+    centrality: bool = Field(False, description="Add closeness and betweenness to strength and expected influence.")
+
+
+class StableEdge(Edge):
+    """An edge of the graph that all rows give."""
+
+    frequency: float
+    """The share of subsamples of 80% of the rows, each tuned again, that select it."""
+    interval: Interval
+    """Low and high of its weight over bootstrap refits of the graph. It shows variability, and is not a test."""
+
+
+class UnselectedPair(Pair):
+    """A pair that some subsamples select though all rows together do not."""
+
+    frequency: float
+    """The share of subsamples that select it."""
+
+
+class StableNode(TypedDict):
+    """A node's centralities, each with its range over bootstrap refits of the graph."""
+
+    name: str
+    """The column's name."""
+    strength: float
+    """The sum of its edges' absolute weights."""
+    strength_interval: Interval
+    """Low and high."""
+    expected_influence: float
+    """The sum of its edges' signed weights."""
+    expected_influence_interval: Interval
+    """Low and high."""
+    closeness: NotRequired[float]
+    """With `centrality`: how near the nodes that it can reach are."""
+    closeness_interval: NotRequired[Interval]
+    """Low and high."""
+    betweenness: NotRequired[float]
+    """With `centrality`: the share of shortest paths between other nodes that pass through it."""
+    betweenness_interval: NotRequired[Interval]
+    """Low and high."""
+
+
+class CaseDropStep(TypedDict):
+    """The fits that drop one share of the rows."""
+
+    dropped: float
+    """The share of rows left out."""
+    fits: int
+    """The number of fits."""
+    agreement: dict[str, float]
+    """For each centrality, the share of those fits in which it correlates above 0.7 with that of all rows."""
+
+
+class Degenerate(TypedDict):
+    """Replicates that could not be fitted and were left out."""
+
+    subsamples: int
+    """Of those behind `frequency`."""
+    bootstraps: int
+    """Of those behind `interval`."""
+    case_drops: int
+    """Of those behind the stability coefficients, in which they count as not agreeing."""
+    lost_columns: int
+    """Replicates of any kind in which a column turned constant or collinear. They are kept, with that node isolated."""
+
+
+class StabilityResult(Result):
+    """How far edges and centralities survive resampling."""
+
+    tuning: TuningReport
+    """How the penalties were chosen on all rows."""
+    edges: list[StableEdge]
+    """The graph that all rows give, strongest edge first."""
+    unselected: list[UnselectedPair]
+    """The other pairs with a frequency of at least 0.1, most frequent first."""
+    nodes: list[StableNode]
+    """One entry for each of `names`."""
+    stability_coefficients: dict[str, float | None]
+    """For each centrality, the largest share of rows that can be dropped while over 95% of fits still correlate
+    above 0.7 with all rows. Under 0.25, do not rank nodes by it; above 0.5 is good. Null where all nodes have the
+    same value. Empty with `case_drops=0`."""
+    case_drops: list[CaseDropStep]
+    """The steps behind the coefficients."""
+    degenerate: Degenerate
+    """How many replicates could not be fitted."""
+    diagnostics: Findings
+    """Findings about the data and the resampling."""
