@@ -1,14 +1,23 @@
 """How an input becomes a table: the options that steer it, and the account of what was done."""
 
-from pydantic import Field
+from typing import Any, Literal, NotRequired
+
+from pydantic import Field, field_validator
 from typing_extensions import TypedDict
 
 from nodewise.schemas.base import Options
 
+Separator = Literal["comma", "semicolon", "tab", "space", "pipe"]
+Decimal = Literal["point", "comma"]
+
+_MARKS = {",": "comma", ";": "semicolon", "\t": "tab", "\\t": "tab", " ": "space", "|": "pipe", ".": "point"}
+
 
 class TableOptions(Options):
     transpose: bool = Field(False, description="The features are in rows and the observations in columns.")
-    columns: list[str] | None = Field(None, description="Use only these columns as nodes.")
+    columns: list[str] | None = Field(
+        None, description="Use only these columns as nodes, in this order, even if they look like ids."
+    )
     exclude: list[str] | None = Field(None, description="Leave these columns out.")
     n_samples: int | None = Field(
         None,
@@ -16,10 +25,84 @@ class TableOptions(Options):
         le=10**12,
         description="The input is a correlation or covariance matrix of this many observations.",
     )
+    label_column: str | None = Field(
+        None,
+        description="The column that names the rows, and so the nodes with `transpose`. By default the "
+        "first column of ids or text without repeats.",
+    )
+    missing_values: list[str] | None = Field(
+        None,
+        max_length=100,
+        description="Further texts or numbers that mean missing, such as `-999`. Empty cells, `NA`, `NaN`, "
+        "`null`, `.` and their like always do in a file.",
+    )
+    header: bool | None = Field(
+        None, description="Whether a text file or sheet has a row of column names. Guessed by default."
+    )
+    skip_rows: int | None = Field(
+        None,
+        ge=0,
+        le=100_000,
+        description="The number of lines above the table in a text file or sheet. Guessed by default.",
+    )
+    skip_footer: int | None = Field(
+        None,
+        ge=0,
+        le=100_000,
+        description="The number of lines below the table in a text file or sheet. By default, notes and "
+        "rows of totals are left out.",
+    )
+    separator: Separator | None = Field(
+        None, description="What separates the cells of a text file. Guessed by default."
+    )
+    decimal: Decimal | None = Field(
+        None,
+        description="The decimal mark of numbers written as text; the other mark groups thousands. Guessed by default.",
+    )
+    encoding: str | None = Field(
+        None,
+        max_length=40,
+        description="The encoding of a text file, such as `utf-8` or `cp1252`. Guessed by default.",
+    )
+    sheet: str | None = Field(
+        None,
+        description="The sheet of a workbook, by name or by position from 1. By default the first visible "
+        "sheet that holds a table.",
+    )
+
+    @field_validator("separator", "decimal", mode="before")
+    @classmethod
+    def _name_of_mark(cls, value: Any) -> Any:
+        return _MARKS.get(value, value) if isinstance(value, str) else value
 
 
 class Reading(TypedDict):
-    """How the input was read."""
+    """How the input was read. Each guess has an option of the same name that overrides it."""
 
     format: str
-    """The kind of input."""
+    """The kind of input: `json`, `text`, `workbook`, `parquet`, `arrow`, `npy`, `array` or `frame`."""
+    compression: NotRequired[str]
+    """`gzip`, if the file was compressed."""
+    encoding: NotRequired[str]
+    """The encoding of a text file."""
+    separator: NotRequired[Separator]
+    """What separated the cells of a text file."""
+    decimal: NotRequired[Decimal]
+    """The decimal mark of a text file."""
+    sheet: NotRequired[str]
+    """The sheet that was read."""
+    sheets: NotRequired[list[str]]
+    """All the sheets of the workbook."""
+    header: NotRequired[bool]
+    """Whether a row of the text file or sheet gave the column names. If not, they are V1, V2 and so on."""
+    skip_rows: NotRequired[int]
+    """The number of lines above the table."""
+    skipped_lines: NotRequired[list[int]]
+    """Lines below the header that were not data: units, comments, repeated headers, notes and totals.
+    At most the first 100."""
+    label_column: NotRequired[str]
+    """The column that names the rows, or the nodes with `transpose`."""
+    ignored_columns: NotRequired[list[str]]
+    """Columns set aside as ids, text, dates or empty."""
+    rows: NotRequired[int]
+    """The rows of the table as analysed, before any with missing cells are dropped."""

@@ -1,50 +1,54 @@
-"""JSON requests, plain CSV, arrays and frames as tables."""
+"""The way in: a request's body or a file is opened, and Python's own data is taken as it is."""
 
-import csv
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-import orjson
-
-from nodewise.errors import InputError
+from nodewise.errors import InputError, LimitError, option_error
 from nodewise.limits import Limits
 from nodewise.schemas.reading import TableOptions
-from nodewise.tables.table import Groups, Table
+from nodewise.tables.readers import formats
+from nodewise.tables.readers.in_memory import grid_from
+from nodewise.tables.readers.source import Source
+from nodewise.tables.selection import select
+from nodewise.tables.sizes import MIB, Bytes
+from nodewise.tables.table import Table
+
+_FORMAT_OPTIONS = ("header", "skip_rows", "skip_footer", "separator", "decimal", "encoding", "sheet")
 
 
 @dataclass(frozen=True)
 class Document:
+    """An input whose format, options and cost are known, and whose cells are not yet read."""
+
     options: dict[str, Any]
+    """The `options` of a JSON request, unchecked. Empty for a file."""
     has_data: bool
     memory: int
-    rows: Any
-    names: Sequence[str] | None
-    limits: Limits
+    """An upper forecast of the bytes that `table` takes at its peak, beyond the body itself."""
+    _source: Source
+    _limits: Limits
 
     def table(self, options: TableOptions, group: str | None = None) -> Table:
-        if not self.has_data:
-            raise InputError("The request holds no data.")
-        return table_from(self.rows, options, self.limits, self.names, group)
-
-
-def opening_memory(body_size: int, first_bytes: bytes) -> int:
-    return 10 * body_size
+        """`group` names a column with two values, which becomes `Table.groups` and no node."""
+        if self._source.read is None:
+            raise InputError("There is no data: send a file, or JSON with the key data or correlation.")
+        _check_options(options, self._source.understands, self._source.description)
+        return select(self._source.read(options), options, self._limits, group)
 
 
 def open_document(body: bytes | bytearray | memoryview, limits: Limits) -> Document:
-    text = bytes(body).strip() or b"{}"
-    try:
-        if text.startswith(b"{"):
-            request = orjson.loads(text)
-            rows = request.get("data", request.get("correlation"))
-            options = request.get("options", {})
-            return Document(options, rows is not None, 10 * len(text), rows, request.get("names"), limits)
-        names, *rows = csv.reader(text.decode().splitlines())
-    except ValueError as error:
-        raise InputError("The input is neither JSON nor CSV.") from error
-    return Document({}, True, 10 * len(text), rows, names, limits)
+    """Tell the format from the content. The document keeps `body`, which must not change meanwhile."""
+    content = _searchable(body)
+    if len(content) > limits.max_body_bytes:
+        raise LimitError(f"The input has {len(content):,} bytes, and the limit is {limits.max_body_bytes:,}.")
+    source = formats.open_source(content, limits)
+    return Document(source.options, source.read is not None, source.memory, source, limits)
+
+
+def opening_memory(body_size: int, first_bytes: bytes) -> int:
+    """The most that `open_document` takes beyond the body itself, given its first 8 bytes or more."""
+    return formats.opening_copies(first_bytes) * body_size + min(64 * body_size, 64 * MIB) + 4 * MIB
 
 
 def table_from(
@@ -54,18 +58,19 @@ def table_from(
     names: Sequence[str] | None = None,
     group: str | None = None,
 ) -> Table:
-    try:
-        values = np.asarray(data, dtype=np.float64)
-    except ValueError as error:
-        raise InputError("The data must be rows of numbers.") from error
-    if values.ndim != 2 or values.shape[1] < 2 or (len(values) < 4 and not options.n_samples):
-        raise InputError("A fit needs at least 4 rows and 2 columns.")
-    names = [str(name) for name in names or getattr(data, "columns", range(values.shape[1]))]
-    groups = None
-    if group is not None:
-        (first, second), membership = np.unique(values[:, names.index(group)], return_inverse=True)
-        groups = Groups((f"{first:g}", f"{second:g}"), membership)
-    wanted = set(options.columns or names) - {group, *(options.exclude or ())}
-    kept = [index for index, name in enumerate(names) if name in wanted]
-    values = values if len(kept) == len(names) else values[:, kept]
-    return Table(tuple(names[i] for i in kept), values, {"format": "table"}, options.n_samples, groups=groups)
+    """From an array, a list of rows, a dict of columns, or a pandas, polars or Arrow table."""
+    _check_options(options, ("decimal",), "data given in Python")
+    return select(grid_from(data, names, options, limits), options, limits, group)
+
+
+def _check_options(options: TableOptions, understood: Sequence[str], description: str) -> None:
+    for name in _FORMAT_OPTIONS:
+        if getattr(options, name) is not None and name not in understood:
+            raise option_error(name, f"{name} has no effect on {description}.")
+
+
+def _searchable(body: bytes | bytearray | memoryview) -> Bytes:
+    if not isinstance(body, memoryview):
+        return body
+    whole = body.obj
+    return whole if isinstance(whole, bytes | bytearray) and len(whole) == body.nbytes else body.tobytes()

@@ -29,6 +29,8 @@ class Table:
     row_labels: Sequence[str] | None = None
     groups: Groups | None = None
     findings: tuple[Finding, ...] = ()
+    complete: bool = False
+    """True if `values` is known to have no missing cell. Tables from the readers always know."""
 
     def row_name(self, row: int) -> str:
         """How a message points at a row of `values`."""

@@ -1,0 +1,149 @@
+"""What one cell means: a number, a missing value or text."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from fastnumbers import try_array
+
+from nodewise.arrays import Floats
+from nodewise.errors import option_error
+from nodewise.findings import quoted
+from nodewise.schemas.reading import Decimal, TableOptions
+
+MISSING = frozenset(
+    {"", ".", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "?", "\\n", "missing", "none", "null", "nat"}
+    | {"na", "n/a", "n.a.", "<na>", "nan", "-nan"}
+    | {"#n/a", "#na", "#nv", "#null!", "#div/0!", "#value!", "#num!", "#ref!", "#name?"}
+)
+"""In lower case."""
+
+UNREADABLE = math.inf
+"""The value of a cell that is an error if its column is used, however many like it there are."""
+
+_SWAP_MARKS = str.maketrans(".,", ",.")
+_TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
+_CURRENCY = "[$€£¥₹]"
+_NUMBER = re.compile(
+    rf"'?(?P<sign>[-+]?)(?:{_CURRENCY} ?)?(?P<late_sign>-?)(?P<digits>[.,]?[0-9][0-9.,' ]*?)"
+    rf"(?:[eE](?P<power>[-+]?[0-9]{{1,4}})|D(?P<fortran_power>[-+][0-9]{{1,3}}))? ?(?P<unit>%|{_CURRENCY})?"
+)
+_POINT_DIGITS = re.compile(r"([0-9]*|[1-9][0-9]{0,2}([,' ])(?:[0-9]{2,3}\2)*[0-9]{3})(\.[0-9]*)?")
+_EITHER_WAY = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
+_LONGEST_NUMBER = 64
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How an input writes numbers. While `decimal` is unknown, 1.234 is a fraction and 1,234 unreadable."""
+
+    decimal: Decimal | None = None
+    missing: frozenset[str] = MISSING
+
+    @classmethod
+    def of(cls, options: TableOptions, guess: Decimal | None = None) -> "Notation":
+        extra = {text.strip().lower() for text in options.missing_values or ()}
+        return cls(options.decimal or guess, MISSING | extra if extra else MISSING)
+
+
+def read_cell(text: str, notation: Notation) -> float | None:
+    """The cell's number, NaN if it is missing, or None if it is text."""
+    text = _plain(text)
+    if text.lower() in notation.missing:
+        return math.nan
+    parts = _number_parts(text)
+    if parts is None:
+        return None
+    digits = parts["digits"].translate(_SWAP_MARKS) if notation.decimal == "comma" else parts["digits"]
+    if not _POINT_DIGITS.fullmatch(digits):
+        return UNREADABLE if _POINT_DIGITS.fullmatch(digits.translate(_SWAP_MARKS)) else None
+    if notation.decimal is None and "," in digits and _EITHER_WAY.fullmatch(digits):
+        return UNREADABLE
+    power = int(parts["power"] or parts["fortran_power"] or 0) - 2 * (parts["unit"] == "%")
+    sign = parts["late_sign"] or parts["sign"]
+    return float(f"{sign}{re.sub('[^0-9.]', '', digits)}e{power}")
+
+
+def read_cells(cells: list[Any], notation: Notation) -> tuple[Floats, dict[int, str]]:
+    """The values of strings, numbers and Nones, and by position the text of each that is no number."""
+    plain = _swap_marks(cells) if notation.decimal == "comma" else cells
+    values: Floats = try_array(plain, dtype=np.float64, on_fail=math.nan, on_type_error=math.nan)
+    places = np.flatnonzero(~np.isfinite(values)).tolist()
+    if not places:
+        return values, {}
+    odd = [as_text(cells[place]) for place in places]
+    meanings = {text: read_cell(text, notation) for text in set(odd)}
+    found = np.array([meanings[text] for text in odd], dtype=np.float64)
+    values[places] = np.where(np.isinf(values[places]), UNREADABLE, found)
+    kept = {text for text, meaning in meanings.items() if meaning is None or meaning == UNREADABLE}
+    return values, {place: text for place, text in zip(places, odd, strict=True) if text in kept}
+
+
+def as_text(cell: Any) -> str:
+    """A cell as a name or label: the number 1990.0 is 1990."""
+    if isinstance(cell, str):
+        return cell.strip()
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
+        return str(int(cell))
+    return "" if cell is None else str(cell)
+
+
+def proven_decimal(cells: Iterable[str]) -> Decimal | None:
+    """The decimal mark that most cells prove. 1,234 proves nothing, while 0,234 and 1,234.5 do."""
+    votes: Counter[Decimal] = Counter()
+    for digits in _digits(cell for cell in cells if "." in cell or "," in cell):
+        if not _EITHER_WAY.fullmatch(digits):
+            votes["point"] += bool(_POINT_DIGITS.fullmatch(digits))
+            votes["comma"] += bool(_POINT_DIGITS.fullmatch(digits.translate(_SWAP_MARKS)))
+            if abs(votes["point"] - votes["comma"]) >= 20:
+                break
+    return None if votes["point"] == votes["comma"] else votes.most_common(1)[0][0]
+
+
+def likely_decimal(columns: Iterable[Sequence[str]]) -> Decimal | None:
+    """The mark of a table whose marked numbers all look like 1.234, so that none proves anything.
+
+    A column with three decimals has them in every cell. Beside 987, the mark may well group thousands.
+    """
+    marks = set()
+    for column in columns:
+        numbers = list(_digits(column))
+        marked = [digits for digits in numbers if _EITHER_WAY.fullmatch(digits)]
+        if marked and sum(digits.isdigit() and digits != "0" for digits in numbers) * 10 > len(numbers):
+            raise option_error("decimal", f"{mark_hint(marked[0])}.")
+        marks |= {digits[-4] for digits in marked}
+    return "comma" if marks == {","} else None
+
+
+def mark_hint(text: str) -> str:
+    return f"The mark in {quoted(text)} may be a decimal mark or a thousands separator: set decimal to point or comma"
+
+
+def _digits(cells: Iterable[str]) -> Iterable[str]:
+    return (parts["digits"] for cell in cells if (parts := _number_parts(_plain(cell))))
+
+
+def _plain(text: str) -> str:
+    if not text.isascii() and len(text) <= _LONGEST_NUMBER:
+        text = unicodedata.normalize("NFKC", text) if "²" not in text and "³" not in text else text
+        text = text.translate(_TYPOGRAPHY)
+    return text.strip()
+
+
+def _number_parts(text: str) -> re.Match[str] | None:
+    if text.startswith("(") and text.endswith(")") and re.search(_CURRENCY, text):
+        text = f"-{text[1:-1]}"
+    return _NUMBER.fullmatch(text) if len(text) <= _LONGEST_NUMBER else None
+
+
+def _swap_marks(cells: list[Any]) -> list[Any]:
+    if set(map(type, cells)) == {str}:
+        swapped = "\0".join(cells).translate(_SWAP_MARKS).split("\0")
+        if len(swapped) == len(cells):
+            return swapped
+    return [cell.translate(_SWAP_MARKS) if isinstance(cell, str) else cell for cell in cells]

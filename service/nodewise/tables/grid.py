@@ -1,0 +1,144 @@
+"""The cells of an input below its header, as every reader hands them over."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nodewise.arrays import Floats, Indices, Mask
+from nodewise.errors import Fault
+from nodewise.findings import quoted
+from nodewise.schemas.reading import Reading
+from nodewise.tables.cells import Notation, as_text, read_cells
+
+Codes = NDArray[np.int32]
+
+
+class Texts:
+    """A grid's strings, numbered from 1 and kept packed: a string object is ten times a short label."""
+
+    def __init__(self) -> None:
+        self._starts = [1]
+        self._stores: list[Callable[[int], str]] = []
+
+    def adopt(self, count: int, store: Callable[[int], str]) -> Codes:
+        """Number the strings that `store` gives for 0 to `count`."""
+        self._stores.append(store)
+        self._starts.append(self._starts[-1] + count)
+        return np.arange(self._starts[-2], self._starts[-1], dtype=np.int32)
+
+    def add(self, strings: Collection[str]) -> Codes:
+        encoded = [text.encode(errors="replace") for text in strings]
+        packed, ends = b"".join(encoded), np.cumsum([0, *map(len, encoded)])
+        return self.adopt(len(encoded), lambda index: packed[ends[index] : ends[index + 1]].decode())
+
+    def __getitem__(self, code: int) -> str:
+        store = bisect_right(self._starts, code) - 1
+        return self._stores[store](code - self._starts[store])
+
+
+@dataclass
+class Grid:
+    values: Floats
+    """NaN where a cell is missing or text, infinite where it is unreadable."""
+    header: Sequence[str] | None
+    reading: Reading
+    origin: Literal["file", "rows", "matrix"] = "file"
+    """`rows` is known to hold observations and `matrix` correlations; a `file` may hold either."""
+    codes: Codes | None = None
+    """The number of each cell's string in `texts`, 0 where it has none. None while no cell has one."""
+    texts: Texts = field(default_factory=Texts)
+    lines: Indices | None = None
+    """Each row's line in a text file or sheet."""
+    pointer: Callable[[int, int], str] | None = None
+    """The JSON pointer of a row and column."""
+    index: Sequence[str] | None = None
+    """Row labels that are no column, as a frame has them."""
+    flipped: "Flip | None" = None
+
+    def put(self, rows: slice, columns: slice, cells: list[Any], notation: Notation) -> None:
+        """Fill a rectangle from its cells, row by row."""
+        target = self.values[rows, columns]
+        values, texts = read_cells(cells, notation)
+        target[:] = values.reshape(target.shape)
+        if texts:
+            down, across = np.divmod(np.array(list(texts)), target.shape[1])
+            self.writable_codes()[rows, columns][down, across] = self.texts.add(texts.values())
+
+    def keep_spelling(self, rows: slice, column: int, cells: Sequence[Any]) -> None:
+        """Remember how numbers were written where they may be names: 007 and 2310009E13."""
+        numbers = np.flatnonzero(np.isfinite(self.values[rows, column]))
+        spellings = [as_text(cells[row]) for row in numbers.tolist()]
+        self.writable_codes()[rows, column][numbers] = self.texts.add(spellings)
+
+    def writable_codes(self) -> Codes:
+        if self.codes is None:
+            order: Literal["C", "F"] = "C" if self.values.flags.c_contiguous else "F"
+            self.codes = np.zeros(self.values.shape, dtype=np.int32, order=order)
+        return self.codes
+
+    def first_rows(self, count: int) -> "Grid":
+        codes = None if self.codes is None else self.codes[:count]
+        lines = None if self.lines is None else self.lines[:count]
+        return replace(self, values=self.values[:count], codes=codes, lines=lines)
+
+    def is_text(self, rows: int | slice, columns: int | slice) -> Mask:
+        blank = np.isnan(self.values[rows, columns])
+        return np.zeros_like(blank) if self.codes is None else blank & (self.codes[rows, columns] > 0)
+
+    def text(self, row: int, column: int) -> str:
+        """Any cell as a label, empty if it is missing."""
+        code = 0 if self.codes is None else int(self.codes[row, column])
+        return _label(self.texts, code, float(self.values[row, column]))
+
+    def labels(self, column: int) -> "Labels":
+        codes = None if self.codes is None else self.codes[:, column].copy()
+        return Labels(self.values[:, column].copy(), codes, self.texts)
+
+    def fault(self, row: int, column: int, name: str, problem: str) -> Fault:
+        """A fault at a cell of the column called `name`, placed as the input had it."""
+        if self.flipped is not None:
+            row, column, name = column, self.flipped.columns[row], self.flipped.names[row]
+        if self.pointer is not None:
+            pointer = self.pointer(row, column)
+            return Fault(f"{pointer}: {problem}", pointer=pointer)
+        line = None if self.lines is None else int(self.lines[row])
+        place = f"Row {row + 1}" if line is None else f"Line {line}"
+        return Fault(f"{place}, column {quoted(name)}: {problem}", line=line, column=name[:60])
+
+
+@dataclass(frozen=True)
+class Flip:
+    """The input's columns that became the rows of a transposed grid."""
+
+    columns: Sequence[int]
+    names: Sequence[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Labels(Sequence[str]):
+    """A column as strings, made only when asked for."""
+
+    values: Floats
+    codes: Codes | None
+    texts: Texts
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @overload
+    def __getitem__(self, row: int) -> str: ...
+    @overload
+    def __getitem__(self, row: slice) -> list[str]: ...
+    def __getitem__(self, row: int | slice) -> str | list[str]:
+        if isinstance(row, slice):
+            return [self[each] for each in range(*row.indices(len(self)))]
+        return _label(self.texts, 0 if self.codes is None else int(self.codes[row]), float(self.values[row]))
+
+
+def _label(texts: Texts, code: int, value: float) -> str:
+    return texts[code] if code else "" if math.isnan(value) else as_text(value)

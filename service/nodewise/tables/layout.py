@@ -1,0 +1,234 @@
+"""Where the table starts in a text file or sheet, and whether it has a header."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from nodewise.arrays import Floats, Mask
+from nodewise.errors import Fault, InputError
+from nodewise.schemas.reading import TableOptions
+from nodewise.tables.cells import Notation, as_text, read_cells
+from nodewise.tables.numeric_header import names_are_numbers
+
+_SAMPLE_ROWS = 500
+_SAMPLE_NUMBERS = 600
+_SAMPLE_CELLS = 200_000
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[Any]
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: list[str] | None
+    """One name a column, empty where the file has none."""
+    width: int
+    top: int
+    """The first line of the table, header included."""
+    first_line: int
+    """The first line of data."""
+    text_columns: tuple[int, ...]
+    """Those that hold text in the first rows: a hint for the fast parsers, not yet a decision."""
+    skipped: tuple[int, ...] = ()
+    triangular: bool = False
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """The first rows that are not empty, cut or padded to one width."""
+
+    rows: list[Row]
+    values: Floats
+    number: Mask
+    text: Mask
+
+    @classmethod
+    def of(cls, rows: list[Row], width: int, notation: Notation) -> "_Sample":
+        cells = [cell for row in rows for cell in row.cells[:width] + [""] * (width - len(row.cells))]
+        values, texts = read_cells(cells, notation)
+        text = np.zeros(len(cells), dtype=bool)
+        text[list(texts)] = True
+        values = values.reshape(len(rows), width)
+        return cls(rows, values, ~np.isnan(values), text.reshape(values.shape) & np.isnan(values))
+
+
+def is_empty(cells: list[Any]) -> bool:
+    return not any(map(as_text, cells))
+
+
+def is_comment(cells: list[Any]) -> bool:
+    return isinstance(cells[0], str) and cells[0].lstrip().startswith(("#", "```"))
+
+
+def find_layout(rows: Iterator[Row], notation: Notation, options: TableOptions) -> Layout:
+    filled = (row for row in rows if not is_empty(row.cells))
+    head = list(islice(filled, 4))
+    if not head:
+        raise InputError("The file holds no table: it is empty.")
+    if options.header is not False and (layout := _ordinary_layout(head, notation)):
+        return layout
+    head = _longer_head(chain(head, filled))
+    lengths = [len(row.cells) for row in head]
+    triangular = _is_staircase(lengths[len(head) // 2 :]) or (len(head) <= 4 and _is_staircase(lengths[1:]))
+    width = max(lengths) if triangular else Counter(lengths[: len(head) // 3 - 1 or None : -1]).most_common(1)[0][0]
+    sample = _Sample.of(head, width, notation)
+    data = sample.number.any(axis=1)
+    numeric = sample.number[data].sum(axis=0) >= np.maximum(sample.text[data].sum(axis=0), 1)
+    if not numeric.any():
+        raise _no_numbers(head, width)
+    at, first = _header_and_data(sample, numeric, options, triangular)
+    header = None if at is None else _names(sample, at, first, triangular)
+    return Layout(
+        header,
+        width if header is None else len(header),
+        head[first if at is None else at].line,
+        head[first].line if first < len(head) else head[-1].line + 1,
+        tuple(np.flatnonzero(~numeric & sample.text[first:].any(axis=0)).tolist()),
+        () if at is None else tuple(row.line for row in head[at + 1 : first]),
+        triangular,
+    )
+
+
+def _ordinary_layout(head: list[Row], notation: Notation) -> Layout | None:
+    """Most files: a row of distinct words above rows that are mostly numbers."""
+    width = len(head[0].cells)
+    if len(head) < 4 or width < 3 or any(len(row.cells) != width for row in head):
+        return None
+    names = [as_text(cell) for cell in head[0].cells]
+    if len(set(names)) < width or not names[-1] or is_comment(names):
+        return None
+    sample = _Sample.of(head, width, notation)
+    if not sample.text[0, 1:].all() or sample.number[0, 0] or 2 * sample.number[1].sum() <= width:
+        return None
+    text_columns = np.flatnonzero(sample.text[1:].sum(axis=0) > 1).tolist()
+    return Layout(names, width, head[0].line, head[1].line, tuple(text_columns))
+
+
+def _longer_head(rows: Iterator[Row]) -> list[Row]:
+    """Enough rows to reach well past any preamble, whose lines are short or few."""
+    head: list[Row] = []
+    run = widest = 0
+    for row in islice(rows, _SAMPLE_ROWS):
+        alike = bool(head) and len(row.cells) == len(head[-1].cells)
+        run = run + len(row.cells) - row.cells.count("") if alike else 0
+        widest = max(widest, len(row.cells))
+        head.append(row)
+        if (run > _SAMPLE_NUMBERS and len(head) >= 30 and run > 20 * len(row.cells)) or (
+            widest * len(head) > _SAMPLE_CELLS and run > 4 * len(row.cells)
+        ):
+            break
+        if widest * len(head) > 10 * _SAMPLE_CELLS:
+            break
+    return head
+
+
+def _is_staircase(lengths: list[int]) -> bool:
+    return len(lengths) >= 3 and all(after == before + 1 for before, after in pairwise(lengths))
+
+
+def _header_and_data(sample: _Sample, numeric: Mask, options: TableOptions, triangular: bool) -> tuple[int | None, int]:
+    """The positions in the sample of the header, if any, and of the first row of data."""
+    numbers, words = sample.number[:, numeric].sum(axis=1), sample.text[:, numeric].sum(axis=1)
+    usual = np.median(numbers[len(numbers) // 2 :])
+    comment = np.array([is_comment(row.cells) for row in sample.rows]) & ~sample.text[-1, 0]
+    solid = (2 * numbers > usual) & (numbers > words) & ~comment
+    solid_at = int(solid.argmax()) if solid.any() else int((numbers > 0).argmax())
+    if options.header is False:
+        at = None
+    elif options.skip_rows is not None and (options.header or words[0] > numbers[0]):
+        at = 0
+    else:
+        at = _row_of_words(sample, solid_at, (2 * words > usual) & (words >= numbers))
+        if at is None and (options.header or _is_numeric_header(sample, solid_at, numeric)):
+            at = solid_at
+    if at is None:
+        return None, 0 if options.skip_rows is not None else _first_data(sample, solid_at, words, triangular)
+    first = at + 1
+    while first < solid_at and not numbers[first] and words[first] and not options.transpose:
+        first += 1
+    return at, first
+
+
+def _row_of_words(sample: _Sample, stop: int, wordy: Mask) -> int | None:
+    """Of the wordy rows above the data, the one with most names: units repeat, and group names leave gaps."""
+    width = sample.values.shape[1]
+    candidates = np.flatnonzero(wordy[:stop]).tolist()
+    plain = [at for at in candidates if not is_comment(sample.rows[at].cells)]
+
+    def merit(at: int) -> tuple[bool, int, int]:
+        cells = sample.rows[at].cells
+        names = set(map(as_text, cells[1:])) - {""}
+        # Rows that an empty line parts from the data are more likely a title.
+        gaps = sample.rows[stop].line - sample.rows[at].line - (stop - at)
+        return abs(len(cells) - width) <= 1, len(names) + (len(cells) == width - 1), -gaps
+
+    if plain:
+        return max(plain, key=merit)
+    # numpy writes the names as the last line of a comment.
+    last = candidates[-1] if candidates else None
+    return last if last is not None and len(_uncommented(sample.rows[last].cells)) == width else None
+
+
+def _is_numeric_header(sample: _Sample, at: int, numeric: Mask) -> bool:
+    row, width = sample.rows[at], len(numeric)
+    below = sample.values[at + 1 :]
+    corner = np.flatnonzero(sample.number[at + 1 :].any(axis=0) | sample.text[at + 1 :].any(axis=0))[:1]
+    if len(row.cells) == width - 1 and not np.isnan(below[:, -1]).all() and sample.text[at + 1 :, 0].all():
+        return True
+    return bool(corner.size) and names_are_numbers(
+        row.line, row.cells[corner[0] :], sample.values[at:, corner[0] :], sample.text[at:, corner[0] :]
+    )
+
+
+def _first_data(sample: _Sample, solid_at: int, words: Any, triangular: bool) -> int:
+    """Without a header, rows with few numbers may come before the first full one."""
+    width = sample.values.shape[1]
+    first = solid_at
+    while first and not words[first - 1] and (triangular or len(sample.rows[first - 1].cells) == width):
+        if not sample.number[first - 1].any():
+            break
+        first -= 1
+    return first
+
+
+def _uncommented(cells: list[Any]) -> list[str]:
+    names = [as_text(cell) for cell in cells]
+    return names[1:] if names[0] == "#" else [names[0].removeprefix("# "), *names[1:]]
+
+
+def _names(sample: _Sample, at: int, first: int, triangular: bool) -> list[str]:
+    """The header, lined up with the columns."""
+    row, width = sample.rows[at], sample.values.shape[1]
+    names = [as_text(cell) for cell in row.cells]
+    if len(names) > width or names[0] != "#":
+        names = _uncommented(names)
+    if triangular:
+        return ["", *names] if names[0] and sample.text[first:, 0].all() and len(names) < width else names
+    used = (sample.number[first:] | sample.text[first:]).any(axis=0)
+    if len(names) >= width or not used[len(names) :].any():
+        extra = names[width:]
+        return names + [""] * (width - len(names)) if not extra else names if any(extra) else names[:width]
+    labels = sample.values[first:, 0]
+    counts = bool((labels == np.round(labels)).all()) and len(set(labels.tolist())) == len(labels)
+    if len(names) == width - 1 and (counts or sample.text[first:, 0].any()):
+        return ["", *names]  # R's write.table gives the row labels no name.
+    message = (
+        f"Line {row.line} has {len(names):,} column names, but the rows below it have {width:,} cells. "
+        "Name every column, or set separator or skip_rows if they were guessed wrongly."
+    )
+    raise InputError(message, [Fault(message, line=row.line)])
+
+
+def _no_numbers(head: list[Row], width: int) -> InputError:
+    if len(head) == 1:
+        return InputError("The file has one line and no rows of numbers.")
+    return InputError(
+        f"No column of numbers was found in lines {head[0].line} to {head[-1].line}, read as {width:,} "
+        "column(s). If the file is a table of numbers, set separator, decimal or skip_rows."
+    )

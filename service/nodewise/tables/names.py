@@ -1,0 +1,62 @@
+"""Column names: made up where there are none, and made unique."""
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from nodewise.errors import option_error
+from nodewise.findings import Finding, listed, quoted
+
+_LONGEST = 500
+
+
+@dataclass(frozen=True)
+class Names:
+    unique: list[str]
+    changed: dict[str, str]
+    """The name in the input, by the name that replaced it."""
+
+    @classmethod
+    def of(cls, header: Sequence[str] | None, width: int) -> "Names":
+        if header is None:
+            return cls([f"V{at}" for at in range(1, width + 1)], {})
+        taken = set(header)
+        if len(taken) == width and "" not in taken and max(map(len, header), default=0) <= _LONGEST:
+            return cls(list(header), {})
+        unique, changed = [], {}
+        uses: dict[str, int] = {}
+        for at, original in enumerate(header, 1):
+            name = stem = original[:_LONGEST] or f"column_{at}"
+            uses[stem] = uses.get(stem, 0) + 1
+            if uses[stem] > 1 or stem != original:
+                uses[stem] -= 1
+                while name in taken:
+                    uses[stem] += 1
+                    name = f"{stem}_{max(uses[stem], 2)}"
+                taken.add(name)
+                changed[name] = original
+            unique.append(name)
+        return cls(unique, changed)
+
+    def positions(self, wanted: Sequence[str], option: str) -> list[int]:
+        """Where the columns that an option names are."""
+        places = {name: at for at, name in enumerate(self.unique)}
+        found = [places.get(name, places.get(name.strip())) for name in wanted]
+        unknown = [name for name, at in zip(wanted, found, strict=True) if at is None]
+        if unknown:
+            close = difflib.get_close_matches(unknown[0][:50], [name[:50] for name in self.unique[:2000]], 1)
+            hint = f"Did you mean {quoted(close[0])}?" if close else f"The columns are {listed(self.unique)}."
+            raise option_error(option, f"{option} names {listed(unknown)}, which is no column. {hint}")
+        return list(dict.fromkeys(at for at in found if at is not None))
+
+    def finding(self, used: Sequence[str]) -> Finding | None:
+        renamed = [name for name in used if name in self.changed] if self.changed else []
+        if not renamed:
+            return None
+        return {
+            "code": "names_changed",
+            "severity": "info",
+            "message": "Some names were repeated, empty or very long, so those columns are called "
+            f"{listed(renamed)} here. Rename them in the input to choose their names.",
+            "nodes": renamed,
+        }

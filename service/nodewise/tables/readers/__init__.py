@@ -1,0 +1,1 @@
+"""One reader a format, each giving a Grid. `formats` lists them."""

@@ -1,0 +1,130 @@
+"""Arrays, lists and frames. pandas and polars are recognised by what they can do, and never imported."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from nodewise.errors import InputError
+from nodewise.findings import counted
+from nodewise.limits import Limits
+from nodewise.schemas.reading import TableOptions
+from nodewise.tables.cells import Notation, as_text
+from nodewise.tables.grid import Grid, Labels
+from nodewise.tables.sizes import check_cells
+
+_CELLS_AT_A_TIME = 1 << 16
+
+
+def grid_from(data: Any, names: Sequence[str] | None, options: TableOptions, limits: Limits) -> Grid:
+    notation = Notation.of(options)
+    if hasattr(data, "iloc") and hasattr(data, "columns"):
+        grid = _pandas_grid(data, notation, limits)
+    elif hasattr(data, "to_arrow") and hasattr(data, "schema"):
+        grid = _arrow_grid(data.to_arrow(), notation, limits)
+    elif hasattr(data, "to_batches"):
+        grid = _arrow_grid(data, notation, limits)
+    elif isinstance(data, Mapping):
+        grid = _columns_grid({as_text(name): _array(cells) for name, cells in data.items()}, notation, limits)
+    elif isinstance(data, list) and data and all(isinstance(row, Mapping) for row in data):
+        keys = dict.fromkeys(key for row in data for key in row)
+        return grid_from({key: [row.get(key) for row in data] for key in keys}, names, options, limits)
+    else:
+        grid = array_grid(_array(data), notation, limits)
+        grid.origin = "rows" if options.n_samples is None else "matrix"
+    if names is not None:
+        if len(names) != grid.values.shape[1]:
+            columns = counted(grid.values.shape[1], "column")
+            raise InputError(f"There are {counted(len(names), 'name')}, but the data has {columns}.")
+        grid.header = [str(name) for name in names]
+    return grid
+
+
+def array_grid(array: np.ndarray, notation: Notation, limits: Limits) -> Grid:
+    if array.dtype.names and array.ndim == 1:
+        return _columns_grid({name: array[name] for name in array.dtype.names}, notation, limits)
+    if array.ndim != 2:
+        raise InputError(f"The data must have rows and columns, but it has {counted(array.ndim, 'dimension')}.")
+    check_cells(array.size, limits)
+    if array.dtype.kind in "fiub":
+        with np.errstate(all="ignore"):
+            return Grid(np.asarray(array, dtype=np.float64), None, {"format": "array"})
+    if array.dtype.kind not in "OUST" or not array.size:
+        raise InputError(f"The data must be real numbers, not of the type {str(array.dtype)[:40]}.")
+    grid = Grid(np.empty(array.shape, order="F"), None, {"format": "array"})
+    for column in range(array.shape[1]):
+        _fill(grid, column, array[:, column], notation)
+    return grid
+
+
+def _array(data: Any) -> np.ndarray:
+    if hasattr(data, "toarray"):
+        return data.toarray()
+    if hasattr(data, "filled") and data.dtype.kind in "fiub":
+        return data.astype(np.float64).filled(np.nan)
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        lengths = [len(row) if hasattr(row, "__len__") else 1 for row in data]
+        at = next((at for at, length in enumerate(lengths) if length != lengths[0]), None)
+        if at is None:
+            raise InputError("Each cell of the data must be one number.") from error
+        raise InputError(f"Row {at + 1} has {counted(lengths[at], 'cell')}, but row 1 has {lengths[0]}.") from error
+    return array
+
+
+def _columns_grid(columns: dict[str, np.ndarray], notation: Notation, limits: Limits) -> Grid:
+    shapes = {cells.shape for cells in columns.values()}
+    if len(shapes) != 1 or len(shape := shapes.pop()) != 1:
+        raise InputError("The columns must be flat, and all of one length.")
+    check_cells(shape[0] * len(columns), limits)
+    grid = Grid(np.empty((shape[0], len(columns)), order="F"), list(columns), {"format": "frame"})
+    for column, cells in enumerate(columns.values()):
+        _fill(grid, column, cells, notation)
+    return grid
+
+
+def _pandas_grid(frame: Any, notation: Notation, limits: Limits) -> Grid:
+    check_cells(frame.size, limits)
+    numeric = np.array([dtype.kind in "fiu" for dtype in frame.dtypes], dtype=bool)
+    names = [as_text(name) if not isinstance(name, str) else name for name in frame.columns]
+    if numeric.all():
+        grid = Grid(frame.to_numpy(dtype=np.float64, na_value=np.nan), names, {"format": "frame"})
+    else:
+        grid = Grid(np.empty(frame.shape, order="F"), names, {"format": "frame"})
+        grid.values[:, numeric] = frame.iloc[:, numeric].to_numpy(dtype=np.float64, na_value=np.nan)
+        for column in np.flatnonzero(~numeric).tolist():
+            _fill(grid, column, frame.iloc[:, column].to_numpy(), notation)
+    index = frame.index
+    if type(index).__name__ == "RangeIndex":
+        return grid
+    codes = grid.texts.adopt(len(index), lambda row: as_text(index[row]))
+    return replace(grid, index=Labels(np.broadcast_to(np.nan, len(index)), codes, grid.texts))
+
+
+def _arrow_grid(table: Any, notation: Notation, limits: Limits) -> Grid:
+    from nodewise.tables.readers.arrow_columns import grid_of_batches
+
+    check_cells(table.num_rows * table.num_columns, limits)
+    return grid_of_batches(table.schema, table.to_batches(), table.num_rows, notation, {"format": "frame"})
+
+
+def _fill(grid: Grid, column: int, cells: np.ndarray, notation: Notation) -> None:
+    if cells.dtype.kind in "fiu":
+        grid.values[:, column] = cells
+    elif cells.dtype.kind == "c":
+        raise InputError("The data must be real numbers, not complex ones.")
+    elif cells.dtype.kind in "mMV":
+        grid.values[:, column] = np.nan
+        grid.writable_codes()[:, column] = grid.texts.adopt(len(cells), lambda row: str(cells[row]))
+    else:
+        for start in range(0, len(cells), _CELLS_AT_A_TIME):
+            rows = slice(start, start + _CELLS_AT_A_TIME)
+            plain = [cell if type(cell) in (str, float, int) else _text(cell) for cell in cells[rows].tolist()]
+            grid.put(rows, slice(column, column + 1), plain, notation)
+
+
+def _text(cell: Any) -> str:
+    """True and False are text here, as they are in a file."""
+    return cell.decode(errors="replace") if isinstance(cell, bytes) else as_text(cell)

@@ -1,0 +1,221 @@
+"""JSON rows, as arrays or as objects. Only numbers are numbers here, and only null is missing."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, Literal
+
+import numpy as np
+import orjson
+import simdjson
+
+from nodewise.errors import Fault, InputError
+from nodewise.findings import counted
+from nodewise.limits import Limits
+from nodewise.schemas.reading import TableOptions
+from nodewise.tables import sizes
+from nodewise.tables.cells import UNREADABLE
+from nodewise.tables.grid import Grid
+from nodewise.tables.readers.json_outline import Member
+from nodewise.tables.readers.plain_numbers import parse_rows
+from nodewise.tables.sizes import Bytes
+
+_SPACE = re.compile(rb"\s*")
+_NUMBERS = {float, int, type(None)}
+_ORIGINS: dict[str, Literal["file", "rows", "matrix"]] = {"": "file", "data": "rows", "correlation": "matrix"}
+# Objects may leave out what is missing, but a table of mostly absent keys would outgrow any forecast.
+_CELLS_A_KEY = 3
+_SPARE_CELLS = 100_000
+
+
+def refusal(pointer: str, message: str) -> InputError:
+    return InputError(message, [Fault(message, pointer=pointer)])
+
+
+def syntax_error(body: Bytes, at: int, reason: str) -> InputError:
+    line, column = sizes.count_byte(body, b"\n", 0, at) + 1, at - body.rfind(b"\n", 0, at)
+    message = f"The JSON is not valid at line {line}, character {column}: {reason[:100]}."
+    return InputError(message, [Fault(message, line=line)])
+
+
+def pointer_token(key: str) -> str:
+    return key[:60].replace("~", "~0").replace("/", "~1")
+
+
+@dataclass
+class JsonRows:
+    body: Bytes
+    member: Member
+    key: str
+    """Empty for a bare array."""
+    names: list[str] | None
+    limits: Limits
+
+    def __post_init__(self) -> None:
+        first = self._skip_space(self.member.start + 1)
+        self._objects = self.body[first] == ord("{")
+        self._root = f"/{self.key}" if self.key else ""
+        self._cells = self.member.commas + 1
+        if self._objects:
+            self._cells = _CELLS_A_KEY * self._cells + min(_SPARE_CELLS, self._cells**2)
+        else:
+            sizes.check_cells(self._cells, self.limits)
+
+    @property
+    def memory(self) -> int:
+        size = self.member.stop - self.member.start
+        return sizes.grid_memory(self._cells, self.member.rows, size) + size
+
+    def read(self, options: TableOptions) -> Grid:
+        missing = frozenset(options.missing_values or ())
+        return self._read_objects(missing) if self._objects else self._read_arrays(missing)
+
+    def _read_arrays(self, missing: frozenset[str]) -> Grid:
+        grid, parser, count = self._grid(0, 0, self.names), simdjson.Parser(), 0
+        for start, block in self._blocks():
+            if not count:
+                grid = self._grid(self.member.rows, self._width(start, block), self.names)
+            width = grid.values.shape[1]
+            values = None if self.member.nested else parse_rows(block, width, parser)
+            if values is not None and count + len(values) <= len(grid.values):
+                grid.values[count : count + len(values)] = values
+                count += len(values)
+                continue
+            rows = self._parse(start, block)
+            self._check_rows(rows, count, list, width)
+            if count + len(rows) <= len(grid.values):
+                _put(grid, count, list(chain.from_iterable(rows)), len(rows), missing)
+            count += len(rows)
+        if self.names is not None and count and len(self.names) != grid.values.shape[1]:
+            cells = counted(grid.values.shape[1], "cell")
+            raise refusal("/names", f"There are {counted(len(self.names), 'name')}, but each row has {cells}.")
+        grid.pointer = lambda row, column: f"{self._root}/{row}/{column}"
+        return grid
+
+    def _width(self, start: int, block: bytes) -> int:
+        first = block[1 : block.find(b"]") + 1]
+        if first.lstrip().startswith(b"[") and b'"' not in first and not self.member.nested:
+            return first.count(b",") + 1
+        rows = self._parse(start, block)[:1]
+        self._check_rows(rows, 0, list)
+        return len(rows[0]) if rows else 0
+
+    def _read_objects(self, missing: frozenset[str]) -> Grid:
+        if self.names is not None:
+            raise refusal("/names", "Rows that are objects bring their own names: leave names out.")
+        keys: dict[str, None] = {}
+        grid, count = self._grid(self.member.rows, 0, None), 0
+        for start, block in self._blocks():
+            rows = self._parse(start, block)
+            self._check_rows(rows, count, dict)
+            orders = dict.fromkeys(map(tuple, rows))
+            keys |= dict.fromkeys(chain.from_iterable(orders))
+            if len(keys) > grid.values.shape[1]:
+                grid = self._widened(grid, len(keys))
+            if list(orders) == [tuple(keys)]:
+                cells = list(chain.from_iterable(map(dict.values, rows)))
+            else:
+                cells = [cell for row in rows for cell in map(row.get, keys)]
+            _put(grid, count, cells, len(rows), missing, text_columns=True)
+            count += len(rows)
+        _refuse_mixed_columns(grid)
+        grid.header = names = list(keys)
+        grid.pointer = lambda row, column: f"{self._root}/{row}/{pointer_token(names[column])}"
+        return grid
+
+    def _widened(self, grid: Grid, width: int) -> Grid:
+        height, known = grid.values.shape
+        sizes.check_size(height, width, self.limits)
+        if height * width > self._cells:
+            raise refusal(self._root, "The rows share few of their keys. Give each the same keys, with null.")
+        grid.values = np.pad(grid.values, ((0, 0), (0, width - known)), constant_values=np.nan)
+        grid.codes = None if grid.codes is None else np.pad(grid.codes, ((0, 0), (0, width - known)))
+        return grid
+
+    def _grid(self, height: int, width: int, names: list[str] | None) -> Grid:
+        # Rows that cannot all be as long as the first are refused before they are stored.
+        height = min(height, self._cells // max(width, 1))
+        sizes.check_size(height, width, self.limits)
+        return Grid(np.empty((height, width)), names, {"format": "json"}, _ORIGINS[self.key])
+
+    def _blocks(self) -> Iterator[tuple[int, bytes]]:
+        """Runs of rows as arrays of their own, and where each starts in the body."""
+        start, view = self.member.start + 1, memoryview(self.body)
+        for stop in (*self.member.cuts[:-1], self.member.stop - 1):
+            sizes.check_row_length(stop - start)
+            yield start, b"".join((b"[", view[start:stop], b"]"))
+            start = self._skip_space(stop) + 1
+            if start < self.member.stop and self.body[start - 1] != ord(","):
+                raise syntax_error(self.body, start - 1, "a comma is missing between rows")
+
+    def _skip_space(self, at: int) -> int:
+        return _SPACE.match(self.body, at).end()  # type: ignore[union-attr]
+
+    def _parse(self, start: int, block: bytes) -> list[Any]:
+        if len(block) > 2 * sizes.BLOCK:
+            sizes.check_size(1, block.count(b",", 2 * sizes.BLOCK) + block.count(b"[", 2 * sizes.BLOCK), self.limits)
+        try:
+            return orjson.loads(block)
+        except orjson.JSONDecodeError as error:
+            # The standard parser takes NaN and 1e999, so that the error can name their cells.
+            try:
+                return json.loads(block.decode(), parse_constant=_Literal, parse_int=float)
+            except (ValueError, RecursionError):
+                at = start - 1 + len(error.doc[: error.pos].encode())
+                raise syntax_error(self.body, at, error.msg) from error
+
+    def _check_rows(self, rows: list[Any], first: int, kind: type, width: int | None = None) -> None:
+        if set(map(type, rows)) <= {kind} and (width is None or set(map(len, rows)) <= {width}):
+            return
+        faults = []
+        for at, row in enumerate(rows, first):
+            pointer = f"{self._root}/{at}"
+            if not isinstance(row, kind):
+                shape = "an array of numbers" if kind is list else "an object, as the first row is"
+                faults.append(Fault(f"The row {pointer} must be {shape}.", pointer))
+            elif width is not None and len(rows[at - first]) != width:
+                cells = counted(len(rows[at - first]), "cell")
+                faults.append(Fault(f"The row {pointer} has {cells}, but the first has {width:,}.", pointer))
+            if len(faults) == 10:
+                break
+        raise InputError(faults[0].detail, faults)
+
+
+@dataclass(frozen=True)
+class _Literal:
+    """NaN or Infinity, which JSON does not have."""
+
+    text: str
+
+
+def _put(
+    grid: Grid, start: int, cells: list[Any], height: int, missing: frozenset[str], text_columns: bool = False
+) -> None:
+    """Whatever is no number is unreadable, except strings where there may be columns of text."""
+    rows, width = slice(start, start + height), grid.values.shape[1]
+    odd = {}
+    if not set(map(type, cells)) <= _NUMBERS:
+        odd = {at: cell for at, cell in enumerate(cells) if type(cell) not in _NUMBERS}
+        for at, cell in odd.items():
+            is_text = type(cell) is str and (text_columns or cell in missing)
+            cells[at] = None if is_text else UNREADABLE
+        odd = {at: cell for at, cell in odd.items() if type(cell) is not str or cell not in missing}
+    grid.values[rows] = np.array(cells, dtype=np.float64).reshape(height, width)
+    if odd:
+        down, across = np.divmod(np.array(list(odd)), width)
+        grid.writable_codes()[start + down, across] = grid.texts.add([_shown(cell) for cell in odd.values()])
+
+
+def _shown(cell: Any) -> str:
+    if isinstance(cell, list | dict):
+        return "[...]" if isinstance(cell, list) else "{...}"
+    return cell.text if isinstance(cell, _Literal) else cell if isinstance(cell, str) else json.dumps(cell)
+
+
+def _refuse_mixed_columns(grid: Grid) -> None:
+    """Only a column without any number is one of text."""
+    if grid.codes is not None:
+        numeric = np.isfinite(grid.values).any(axis=0)
+        grid.values[(grid.codes > 0) & numeric] = UNREADABLE

@@ -1,0 +1,111 @@
+"""Which columns are variables, and which are labels, ids, text or empty. The same for every format."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from nodewise.arrays import Indices
+from nodewise.findings import Finding, listed
+from nodewise.tables.grid import Grid
+from nodewise.tables.ids import counts_rows, is_id, is_label_name
+
+Reason = Literal["row labels", "ids", "text or dates", "empty", "padding"]
+"""Why a column is set aside. Padding has neither a name nor cells, and is not worth a mention."""
+
+_CELLS_AT_A_TIME = 1 << 18
+_LABELS_COMPARED = 2_000
+
+
+@dataclass(frozen=True)
+class Census:
+    """The cells of each kind in each column."""
+
+    numbers: Indices
+    """Unreadable ones included."""
+    texts: Indices
+    unreadable: Indices
+
+    @classmethod
+    def of(cls, grid: Grid) -> "Census":
+        height, width = grid.values.shape
+        census = cls(np.full(width, height), np.zeros(width, np.int64), np.zeros(width, np.int64))
+        with np.errstate(all="ignore"):
+            if np.isfinite(grid.values.sum()):
+                return census
+        for rows, columns in _tiles(grid):
+            tile = grid.values[rows, columns]
+            odd = np.flatnonzero(~np.isfinite(tile).all(axis=0))
+            blank, at = np.isnan(tile[:, odd]), odd + columns.start
+            census.numbers[at] -= blank.sum(axis=0)
+            census.unreadable[at] += np.isinf(tile[:, odd]).sum(axis=0)
+            if grid.codes is not None:
+                census.texts[at] += (blank & (grid.codes[rows, columns][:, odd] > 0)).sum(axis=0)
+        return census
+
+
+def set_aside(grid: Grid, census: Census) -> dict[int, Reason]:
+    """By position, the columns that are no variables. A few words among numbers are typos, not text."""
+    reasons: dict[int, Reason] = {}
+    header = grid.header
+    for column in np.flatnonzero((census.texts > census.numbers) | (census.numbers == 0)).tolist():
+        unnamed = not header[column] if header is not None else grid.lines is not None
+        reasons[column] = "text or dates" if census.texts[column] else "padding" if unnamed else "empty"
+    for column, name in enumerate(header or ()):
+        if is_label_name(name) and column not in reasons and is_id(name, grid.values[:, column]):
+            reasons[column] = "ids"
+    first = next((at for at in range(len(census.texts)) if reasons.get(at) != "padding"), None)
+    if first is not None and grid.origin == "file" and not grid.flipped and _labels_rows(grid, first):
+        reasons[first] = "row labels"
+    return dict(sorted(reasons.items()))
+
+
+def label_column(grid: Grid, reasons: dict[int, Reason], insist: bool) -> int | None:
+    """The first column set aside that tells rows apart; with `insist`, else the one that does so best."""
+    candidates = [column for column, reason in reasons.items() if reason not in ("empty", "padding")][:20]
+    height = min(len(grid.values), _LABELS_COMPARED)
+    distinct = {}
+    for column in candidates:
+        if reasons[column] == "row labels":
+            return column
+        seen: set[str] = set()
+        for row in range(height):
+            seen.add(grid.text(row, column))
+            if not insist and len(seen) <= row:
+                break
+        distinct[column] = len(seen - {""})
+        if distinct[column] == height:
+            return column
+    return max(distinct, key=distinct.__getitem__) if insist and distinct else None
+
+
+def ignored_finding(ignored: Sequence[tuple[str, Reason]]) -> Finding | None:
+    if not ignored:
+        return None
+    kinds = {reason: [name for name, each in ignored if each == reason] for reason in dict(ignored).values()}
+    parts = "; ".join(f"{listed(names)} ({reason})" for reason, names in kinds.items())
+    return {
+        "code": "columns_ignored",
+        "severity": "info",
+        "message": f"Set aside, and not in the network: {parts}. To use a column of numbers all the same, "
+        "list it in columns with the other nodes; text must first be coded as numbers.",
+        "nodes": [name for name, _ in ignored],
+    }
+
+
+def _labels_rows(grid: Grid, column: int) -> bool:
+    """R and pandas leave the row labels' column unnamed; with no header, only a row counter gives it away."""
+    if grid.header is None:
+        return grid.lines is not None and counts_rows(grid.values[:, column])
+    return not grid.header[column] and any(grid.header[column + 1 : column + 2])
+
+
+def _tiles(grid: Grid) -> list[tuple[slice, slice]]:
+    """Parts of the grid that are contiguous in memory, and small enough for masks to cost nothing."""
+    height, width = grid.values.shape
+    if grid.values.strides[0] < grid.values.strides[1]:
+        step = max(_CELLS_AT_A_TIME // height, 1)
+        return [(slice(0, height), slice(at, at + step)) for at in range(0, width, step)]
+    step = max(_CELLS_AT_A_TIME // width, 1)
+    return [(slice(at, at + step), slice(0, width)) for at in range(0, height, step)]

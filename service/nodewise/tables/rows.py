@@ -1,0 +1,160 @@
+"""The rows below the header of a text file or sheet become a grid, less comments, notes and totals."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from nodewise.errors import Fault, InputError
+from nodewise.findings import counted
+from nodewise.schemas.reading import Reading, TableOptions
+from nodewise.tables.cells import Notation, as_text, read_cells
+from nodewise.tables.grid import Grid
+from nodewise.tables.layout import Layout, Row, is_comment, is_empty
+from nodewise.tables.matrix import ASK_FOR_SAMPLES
+
+_TOTAL = re.compile(r"(?i)(?:grand |column )?(?:totals?|sum|summe|gesamt|means?|average|avg|mittelwert):?")
+_STATISTIC = re.compile(r"(?i)(?:s\.?d\.?|se|sem|std\.? ?(?:dev)?|median|min|max|n|count|var|variance):?")
+_LONGEST_FOOTER = 100
+_MOST_LISTED = 100
+
+
+class RowCollector:
+    def __init__(
+        self, layout: Layout, capacity: int, notation: Notation, options: TableOptions, by_column: bool = False
+    ) -> None:
+        if layout.triangular and options.n_samples is None:
+            raise InputError(f"Each row is one cell longer than the last. {ASK_FOR_SAMPLES}")
+        self.layout, self.notation, self._options = layout, notation, options
+        values = np.empty((capacity, layout.width), order="F" if by_column else "C")
+        self._lines = np.empty(capacity, dtype=np.int64)
+        self.grid = Grid(values, layout.header, {"format": ""}, lines=self._lines)
+        self._count = 0
+        self._skipped = list(layout.skipped)
+        self._notes: list[Row] = []
+        self._ragged: list[Row] = []
+        names = layout.header or ["?"] * layout.width
+        self._named = max((at + 1 for at, name in enumerate(names) if name), default=layout.width)
+        self.spelled = self._label_columns()
+
+    def claim(self, lines: Any) -> slice:
+        """The grid's next rows, for these lines."""
+        rows = slice(self._count, self._count + len(lines))
+        if rows.stop > len(self._lines):
+            raise InputError(f"Most rows are shorter than the header, which has {self.layout.width:,} cells.")
+        self._lines[rows], self._count = lines, rows.stop
+        return rows
+
+    def add(self, rows: Iterable[Row]) -> None:
+        kept = [row for row in map(self._regular, rows) if row is not None]
+        if kept:
+            place = self.claim([row.line for row in kept])
+            self.grid.put(place, slice(None), list(chain.from_iterable(row.cells for row in kept)), self.notation)
+            for column in self.spelled:
+                self.grid.keep_spelling(place, column, [row.cells[column] for row in kept])
+
+    def finish(self, reading: Reading) -> Grid:
+        count = self._count if self._options.skip_footer is not None else self._end_of_data()
+        last = self._lines[count - 1] if count else 0
+        self._ragged += [row for row in self._notes if row.line < last]
+        if self._ragged:
+            raise self._ragged_error()
+        skipped = self._skipped + [row.line for row in self._notes] + self._lines[count : self._count].tolist()
+        reading = reading | {"header": self.layout.header is not None, "skip_rows": self.layout.top - 1}
+        if skipped:
+            reading["skipped_lines"] = sorted(skipped)[:_MOST_LISTED]
+        return replace(self.grid.first_rows(count), reading=reading)
+
+    def _label_columns(self) -> set[int]:
+        """Those whose cells may become the names of nodes."""
+        if not self._options.transpose and self._options.n_samples is None:
+            return set()
+        named = {at for at, name in enumerate(self.layout.header or ()) if name == self._options.label_column}
+        return {0, *self.layout.text_columns, *named}
+
+    def _regular(self, row: Row) -> Row | None:
+        """The row at the table's width, or None if it is no data."""
+        cells, width = row.cells, self.layout.width
+        if not cells or (not as_text(cells[-1]) and is_empty(cells)):
+            return None
+        if self._repeats_header(cells) or (is_comment(cells) and not self._is_data(cells)):
+            if len(self._skipped) < _MOST_LISTED:
+                self._skipped.append(row.line)
+            return None
+        if len(cells) == width:
+            return row
+        if len(cells) > width and is_empty(cells[width:]):
+            return Row(row.line, cells[:width])
+        if len(cells) < width and (len(cells) >= self._named or self.layout.triangular):
+            return Row(row.line, cells + [""] * (width - len(cells)))
+        if self._is_note(cells) and len(self._notes) < _LONGEST_FOOTER:
+            self._notes.append(row)
+            return None
+        self._ragged.append(row)
+        if len(self._ragged) >= 10:
+            raise self._ragged_error()
+        return None
+
+    def _repeats_header(self, cells: list[Any]) -> bool:
+        """As where files were joined end to end. A header of numbers might equal a row of data."""
+        header = self.layout.header
+        if header is None or len(cells) < self._named - 1:
+            return False
+        start = 0 if len(cells) >= self._named else 1
+        return (
+            as_text(cells[self._named - 1 - start]) == header[self._named - 1]
+            and [as_text(cell) for cell in cells[: self._named - start]] == header[start : self._named]
+            and (not header[0] or self._numbers(cells) < self._named)
+        )
+
+    def _numbers(self, cells: list[Any]) -> int:
+        return int(np.count_nonzero(~np.isnan(read_cells(cells, self.notation)[0])))
+
+    def _is_data(self, cells: list[Any]) -> bool:
+        """Whether a row that starts like a comment starts with #N/A or the label #1."""
+        if len(cells) < self._named or as_text(cells[0]) == "#":
+            return False
+        return as_text(cells[0]).lower() in self.notation.missing or self._numbers(cells) > 0
+
+    def _is_note(self, cells: list[Any]) -> bool:
+        first, numbers = as_text(cells[0]), self._numbers(cells)
+        prose = not self._numbers(cells[:1]) and (
+            first.endswith(":") or (0 not in self.layout.text_columns and 2 * numbers < self.layout.width)
+        )
+        return self._options.skip_footer is None and (prose or not numbers)
+
+    def _end_of_data(self) -> int:
+        """The number of rows above any notes and totals. A lone SD or Max may be a state or a child."""
+        end = self._count
+        observations = not self._options.transpose and self._options.n_samples is None
+        for row in range(self._count - 1, max(self._count - _LONGEST_FOOTER, 0), -1):
+            text = self.grid.is_text(row, slice(None))
+            if not text.any():
+                break
+            label = self.grid.text(row, int(text.argmax()))
+            if np.isnan(self.grid.values[row]).all():
+                if end != row + 1 or 2 * text.sum() > max(len(text), 2) or not self._is_prose(text, label):
+                    break
+                end = row
+            elif not observations or not np.isnan(self.grid.values[row, : text.argmax()]).all():
+                break
+            elif _TOTAL.fullmatch(label):
+                end = row
+            elif not _STATISTIC.fullmatch(label):
+                break
+        return end
+
+    def _is_prose(self, text: Any, label: str) -> bool:
+        """Whether a row without numbers is a note, rather than a labelled row of missing cells."""
+        return " " in label or not set(np.flatnonzero(text).tolist()) <= set(self.layout.text_columns)
+
+    def _ragged_error(self) -> InputError:
+        width = self.layout.width
+        faults = [
+            Fault(f"Line {line} has {counted(len(cells), 'cell')}, but the table has {width:,}.", line=line)
+            for line, cells in sorted(self._ragged, key=lambda row: row.line)[:10]
+        ]
+        return InputError(f"{faults[0].detail} Every row needs one cell for each column.", faults)
