@@ -25,7 +25,7 @@ class Rows:
 
 
 def usable_rows(table: Table, missing: Literal["drop", "pairwise", "em", "error"], limits: Limits) -> Rows:
-    if not np.isnan(table.values.min()):
+    if table.complete:
         return Rows()
     absent = np.isnan(table.values)
     if missing == "error":

@@ -12,10 +12,12 @@ from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.columns import column_findings
 from nodewise.errors import LimitError, option_error
 from nodewise.estimation.covariance import from_covariance
+from nodewise.estimation.missing import TooFewSharedRows
+from nodewise.estimation.pool import Pool
 from nodewise.estimation.sample import Preparation, Sample, from_rows
 from nodewise.estimation.tuning import tuning_rule
 from nodewise.estimation.tuning.choice import TuningRule
-from nodewise.findings import Finding, listed
+from nodewise.findings import Finding, counted, listed, quoted
 from nodewise.limits import Limits
 from nodewise.schemas.base import Options
 from nodewise.schemas.compatibility import RULE_OPTIONS
@@ -53,7 +55,7 @@ def prepare(table: Table, options: SampleOptions, context: Context) -> Prepared:
         values = table.values if kept is None else table.values[kept]
         if options.transform == "log":
             values = _logarithm(values, table.names)
-        sample = from_rows(values, Preparation(standardize, rows.method, options.transform == "rank"), context.pool)
+        sample = _from_rows(values, Preparation(standardize, rows.method, options.transform == "rank"), table.names, context.pool)
     if not standardize:
         _check_scales(sample.moments.sd, table.names)
     return Prepared(table, sample, kept, [*table.findings, *dropped, *column_findings(sample, table.names)])
@@ -78,6 +80,18 @@ def settings_of(options: Options) -> dict[str, Any]:
         tuning = settings["tuning"] = options.resolved_tuning
         settings = {name: value for name, value in settings.items() if tuning in RULE_OPTIONS.get(name, (tuning,))}
     return settings | {"version": __version__}
+
+
+def _from_rows(values: Floats, preparation: Preparation, names: tuple[str, ...], pool: Pool) -> Sample:
+    try:
+        return from_rows(values, preparation, pool)
+    except TooFewSharedRows as error:
+        pair = " and ".join(quoted(names[column]) for column in error.columns)
+        raise option_error(
+            "missing",
+            f"{pair} are present together in {counted(error.rows, 'row')}, too few for a correlation. "
+            "Leave one of them out with exclude.",
+        ) from None
 
 
 def _logarithm(values: Floats, names: tuple[str, ...]) -> Floats:

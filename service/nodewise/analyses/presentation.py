@@ -10,6 +10,7 @@ from nodewise.arrays import Floats, Indices
 from nodewise.errors import option_error
 from nodewise.estimation import sizes
 from nodewise.estimation.graph import Edges
+from nodewise.estimation.moments import is_positive_definite
 from nodewise.estimation.network import Network
 from nodewise.estimation.pool import Pool
 from nodewise.estimation.sparse import Sparse
@@ -132,7 +133,7 @@ def matrices(network: Network) -> Matrices:
         "and": both.symmetric(np.ones(len(both.sources))).dense().astype(np.int8).tolist(),
         "or": either.symmetric(np.ones(len(either.sources))).dense().astype(np.int8).tolist(),
         "precision": precision.tolist(),
-        "precision_positive_definite": sizes.is_positive_definite(precision[usable]),
+        "precision_positive_definite": is_positive_definite(precision[usable]),
     }
 
 

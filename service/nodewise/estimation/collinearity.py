@@ -5,6 +5,7 @@ import numpy as np
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.estimation.compiled import kernel
 from nodewise.estimation.gram import Gram
+from nodewise.estimation.moments import is_positive_definite
 from nodewise.estimation.solver.support import DEPENDENT, append, correlations, empty_support, solve
 
 Sources = dict[int, tuple[int, ...]]
@@ -30,7 +31,7 @@ def combinations(gram: Gram, usable: Mask) -> Sources:
     """Needs more rows than usable columns; with fewer, every column is a combination of others."""
     nodes = np.flatnonzero(usable)
     correlation = gram.matrix() if usable.all() else _among(gram, nodes)
-    if _clearly_independent(correlation):
+    if is_positive_definite(correlation, DEPENDENT):
         return {}
     recipes = _eliminate(gram, nodes)
     return {int(row[0]): tuple(row[1:].tolist()) for row in recipes}
@@ -41,13 +42,6 @@ def _among(gram: Gram, nodes: Indices) -> Floats:
         return gram.exact[np.ix_(nodes, nodes)]
     columns = gram.columns[nodes]
     return columns @ columns.T
-
-
-def _clearly_independent(correlation: Floats) -> bool:
-    try:
-        return bool((np.linalg.cholesky(correlation).diagonal() ** 2 >= DEPENDENT).all())
-    except np.linalg.LinAlgError:
-        return False
 
 
 @kernel

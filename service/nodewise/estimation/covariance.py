@@ -6,7 +6,7 @@ import numpy as np
 
 from nodewise.arrays import Floats
 from nodewise.errors import Fault, InputError
-from nodewise.estimation.moments import Moments, normalised
+from nodewise.estimation.moments import Moments, normalised, positive_semi_definite
 from nodewise.estimation.sample import Preparation, Sample, from_correlation
 from nodewise.findings import quoted
 
@@ -41,17 +41,6 @@ def from_covariance(matrix: Floats, names: Sequence[str], n: int, preparation: P
             "themselves, with missing=pairwise or missing=em."
         )
     return from_correlation(correlation, Moments(np.full(len(sd), np.nan), sd), n, preparation)
-
-
-def positive_semi_definite(correlation: Floats) -> tuple[Floats, float]:
-    """The matrix with negative eigenvalues raised to 0 and its diagonal restored, and the least of them."""
-    try:
-        np.linalg.cholesky(correlation + 1e-12 * np.eye(len(correlation)))
-    except np.linalg.LinAlgError:
-        values, vectors = np.linalg.eigh(correlation)
-        root = vectors * np.sqrt(np.maximum(values, 0.0)) * (correlation.diagonal() > 0)[:, None]
-        return normalised(root @ root.T)[1], float(values[0])
-    return correlation, 0.0
 
 
 def _rounding(matrix: Floats, sd: Floats) -> float:

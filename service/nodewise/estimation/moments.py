@@ -73,6 +73,35 @@ def normalised(covariance: Floats) -> tuple[Floats, Floats]:
     return norms, covariance
 
 
+def positive_semi_definite(correlation: Floats, definite: bool = False) -> tuple[Floats, float]:
+    """The nearest such matrix, rescaled to a unit diagonal, and the least eigenvalue if it was negative.
+
+    A negative eigenvalue shows that the entries are uncertain by about its size. With `definite`, none is
+    left smaller than that, since a zero would pass for an exact relation between the columns.
+    """
+    if is_positive_definite(correlation + 1e-12 * np.eye(len(correlation))):
+        return correlation, 0.0
+    values, vectors = np.linalg.eigh(correlation)
+    floor = np.clip(-values[0], 1e-6, 0.1) if definite else 0.0
+    root = vectors * np.sqrt(np.maximum(values, floor)) * (correlation.diagonal() > 0)[:, None]
+    return normalised(root @ root.T)[1], float(values[0])
+
+
+def is_positive_definite(matrix: Floats, least_pivot: float = 0.0) -> bool:
+    """A pivot is the variance that earlier columns leave of a column."""
+    try:
+        return bool((np.linalg.cholesky(matrix).diagonal() ** 2 >= least_pivot).all())
+    except np.linalg.LinAlgError:
+        return False
+
+
+def largest_kurtosis(values: Floats, moments: Moments, pool: Pool) -> float:
+    n, p = values.shape
+    factors, rows = reciprocal(moments.sd), _chunks(n, max(4 * _CELLS_PER_CHUNK // p, 16))
+    parts = pool.local().map(lambda _, part: _fourth_powers(_rows(values, part), moments.mean, factors), None, rows, n * p * 5e-10)
+    return float(sum(parts, np.zeros(p)).max() / n)
+
+
 def reciprocal(scales: Floats) -> Floats:
     """1 / scale, and 0 for a constant column."""
     return np.divide(1.0, scales, out=np.zeros(len(scales)), where=scales > 0)
@@ -139,6 +168,15 @@ def _centred(rows: Floats, mean: Floats, factors: Floats) -> Floats:
         for j in range(len(mean)):
             centred[i, j] = 0.0 if np.isnan(rows[i, j]) else (rows[i, j] - mean[j]) * factors[j]
     return centred
+
+
+@kernel
+def _fourth_powers(rows: Floats, mean: Floats, factors: Floats) -> Floats:
+    total = np.zeros(len(mean))
+    for i in range(len(rows)):
+        for j in range(len(mean)):
+            total[j] += 0.0 if np.isnan(rows[i, j]) else ((rows[i, j] - mean[j]) * factors[j]) ** 4
+    return total
 
 
 @kernel

@@ -1,6 +1,6 @@
 """From rows, or a correlation matrix, to what the regressions need."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -10,8 +10,10 @@ from nodewise.arrays import Floats, Mask, Singles
 from nodewise.errors import InputError
 from nodewise.estimation import collinearity, gram
 from nodewise.estimation.gram import Gram
+from nodewise.estimation.missing import estimate_incomplete
 from nodewise.estimation.moments import Moments, correlate, standard_rows, unit_columns
 from nodewise.estimation.pool import Pool
+from nodewise.estimation.transforms import normal_scores
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,10 @@ class Sample:
     """Each node's effective number of observations."""
     moments: Moments
     gram: Gram
-    collinear: collinearity.Sources
-    independent: bool
+    collinear: collinearity.Sources = field(default_factory=dict)
+    overlaps: Floats | None = None
+    """Where cells are missing, the number of rows that each pair shares."""
+    independent: bool = False
     """Whether the usable columns are known to be linearly independent."""
 
     @property
@@ -62,7 +66,10 @@ class Sample:
         """The usable columns, centred and of length 1, as float32 rows; a missing cell is 0."""
         if len(self.gram.columns):
             return self.gram.columns[self.usable].astype(np.float32)
-        return standard_rows(self.rows, self.moments, pool)[self.usable]
+        columns = standard_rows(self.rows, self.moments, pool)
+        if self.overlaps is not None:
+            columns *= np.sqrt(self.n / np.maximum(self.overlaps.diagonal(), 1))[:, None]
+        return columns if self.usable.all() else columns[self.usable]
 
     @cached_property
     def scales(self) -> Floats:
@@ -83,34 +90,38 @@ class Sample:
 def from_rows(values: Floats, preparation: Preparation, pool: Pool) -> Sample:
     n, p = values.shape
     if preparation.ranked:
-        from nodewise.estimation.transforms import normal_scores
-
         values = normal_scores(values)
-    sizes = np.full(p, float(n))
     if preparation.missing is not None:
-        from nodewise.estimation.missing import incomplete_moments
-
-        moments, correlation, sizes = incomplete_moments(values, preparation.missing, pool)
-        matrix = gram.from_matrix(correlation, p)
-    elif gram.prefers_matrix(n, p):
+        return _from_incomplete_rows(values, preparation, preparation.missing, pool)
+    if gram.prefers_matrix(n, p):
         moments, correlation = correlate(values, pool)
         matrix = gram.from_matrix(correlation, n - 1)
     else:
         moments, columns, singles = unit_columns(values, pool.silent())
         matrix = gram.from_columns(columns, singles, pool)
-    return _with_columns_set_aside(Sample(values, preparation, n, sizes, moments, matrix, {}, False))
+    return _with_columns_set_aside(Sample(values, preparation, n, np.full(p, float(n)), moments, matrix))
+
+
+def _from_incomplete_rows(values: Floats, preparation: Preparation, method: Literal["pairwise", "em"], pool: Pool) -> Sample:
+    n, p = values.shape
+    # A total score is an exact combination only where all of its parts are present.
+    complete = values[~np.isnan(values).any(axis=1)]
+    collinear = from_rows(complete, Preparation(), pool.silent()).collinear if len(complete) >= p + 10 else {}
+    found = estimate_incomplete(values, method, collinear, pool)
+    matrix = gram.from_matrix(found.correlation, p)
+    return _with_columns_set_aside(Sample(values, preparation, n, found.sizes, found.moments, matrix, found.collinear, found.overlaps))
 
 
 def from_correlation(correlation: Floats, moments: Moments, n: int, preparation: Preparation) -> Sample:
     """`correlation` is positive semi-definite, with zeros for a constant column."""
     p = len(correlation)
     matrix = gram.from_matrix(correlation, p)
-    return _with_columns_set_aside(Sample(None, preparation, n, np.full(p, float(n)), moments, matrix, {}, False))
+    return _with_columns_set_aside(Sample(None, preparation, n, np.full(p, float(n)), moments, matrix))
 
 
 def _with_columns_set_aside(sample: Sample) -> Sample:
     usable = sample.moments.sd > 0
-    collinear = collinearity.copies(sample.gram, usable)
+    collinear = collinearity.copies(sample.gram, usable) | sample.collinear
     usable[list(collinear)] = False
     independent = bool(sample.n > usable.sum())
     if independent and usable.any():

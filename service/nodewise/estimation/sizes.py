@@ -47,11 +47,3 @@ def precision(network: Network) -> Floats:
     diagonal = (sample.moments.sd > 0) / np.maximum(_corrected_unexplained(network), 1e-12)
     matrix = (np.eye(sample.p) - network.refit.coefficients.dense()) * diagonal[:, None]
     return (matrix + matrix.T) / 2 / np.outer(sample.scales, sample.scales)
-
-
-def is_positive_definite(matrix: Floats) -> bool:
-    try:
-        np.linalg.cholesky(matrix)
-    except np.linalg.LinAlgError:
-        return False
-    return True

@@ -75,7 +75,7 @@ def append(gram: Gram, support: Support, size: int, predictor: int, response: in
     """Put a predictor at position `size`, and return the share of its variance that the members leave."""
     row = support.lower[size * (size + 1) // 2 :]
     correlations(gram, predictor, support.members[:size], row)
-    _forward(support.lower, size, row)
+    forward(support.lower, size, row)
     pivot = 1.0 - dot(row[:size], row)
     row[size] = np.sqrt(max(pivot, _LEAST_PIVOT))
     support.members[size] = predictor
@@ -107,7 +107,7 @@ def remove(support: Support, size: int, position: int) -> None:
 def solve(support: Support, size: int, vector: Floats) -> None:
     """Replace `vector` by G_AA^-1 vector, where A is the members."""
     lower = support.lower
-    _forward(lower, size, vector)
+    forward(lower, size, vector)
     for i in range(size - 1, -1, -1):
         row = lower[i * (i + 1) // 2 :]
         value = vector[i] / row[i]
@@ -126,7 +126,8 @@ def least_squares(support: Support, size: int, out: Floats) -> float:
 
 
 @kernel
-def _forward(lower: Floats, size: int, vector: Floats) -> None:
+def forward(lower: Floats, size: int, vector: Floats) -> None:
+    """Replace `vector` by L^-1 vector, where L is the factor."""
     for i in range(size):
         row = lower[i * (i + 1) // 2 :]
         total = vector[i]
