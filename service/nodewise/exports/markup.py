@@ -1,0 +1,35 @@
+"""Users' text inside XML and HTML."""
+
+import re
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_CONTROL_PICTURES = 0x2400
+
+
+def xml_safe(text: str) -> str:
+    """XML cannot hold control characters even when escaped, so each becomes the symbol that depicts it."""
+    return _NOT_XML.sub(lambda match: chr(_CONTROL_PICTURES + ord(match[0])) if match[0] < " " else "\ufffd", text)
+
+
+def filled(template: str, **values: Any) -> str:
+    """One of templates/, with every value escaped."""
+    return xml_safe(_environment().get_template(template).render(values))
+
+
+@cache
+def _environment() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    return Environment(
+        loader=PackageLoader("nodewise.exports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: f"{value:.1f}" if isinstance(value, float) else value,  # Coordinates, in pixels.
+    )

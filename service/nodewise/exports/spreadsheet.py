@@ -1,0 +1,97 @@
+"""Results as CSV: one function an analysis."""
+
+import csv
+import io
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import orjson
+
+from nodewise.exports.records import Record, flat
+from nodewise.schemas.compare import CompareResult
+from nodewise.schemas.difference import DifferenceResult
+from nodewise.schemas.fit import FitResult
+from nodewise.schemas.inference import InferenceResult
+from nodewise.schemas.path import PathResult
+from nodewise.schemas.simulate import SimulateResult
+from nodewise.schemas.stability import StabilityResult
+
+_PAIR = ("source", "target")
+_INTERVAL = ("interval_low", "interval_high")
+_FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+def fit(result: FitResult) -> bytes:
+    return _sheet((*_PAIR, "weight", "mutual"), result["edges"])
+
+
+def path(result: PathResult) -> bytes:
+    """One row for each edge at each penalty at which it is in the OR graph."""
+    columns = (*_PAIR, "penalty", "source_coefficient", "target_coefficient", "mutual")
+    rows = (
+        dict(zip(columns, (edge["source"], edge["target"], step["penalty"], *sides, all(sides)), strict=True))
+        for edge in result["edges"]
+        for step, *sides in zip(result["steps"], edge["source_coefficients"], edge["target_coefficients"], strict=True)
+        if any(sides)
+    )
+    return _sheet(columns, rows)
+
+
+def compare(result: CompareResult) -> bytes:
+    """One row for each pair that some method finds. A weight is 0 without the edge, and empty without the method."""
+    methods: Mapping[str, Any] = result["methods"]
+    absent = {name: 0.0 for name, method in methods.items() if method["available"]}
+    rows: dict[tuple[str, str], Record] = {}
+    for name in absent:
+        for edge in methods[name]["edges"]:
+            source, target = edge["source"], edge["target"]
+            rows.setdefault((source, target), {"source": source, "target": target, **absent})[name] = edge["weight"]
+    return _sheet((*_PAIR, *methods), rows.values())
+
+
+def inference(result: InferenceResult) -> bytes:
+    """The edges, and then the other pairs that were asked for."""
+    found = {frozenset((edge["source"], edge["target"])) for edge in result["edges"]}
+    others = [pair for pair in result["pairs"] if frozenset((pair["source"], pair["target"])) not in found]
+    columns = (*_PAIR, "partial_correlation", *_INTERVAL, "p_value", "q_value", "selected")
+    return _sheet(columns, _marked(result["edges"], others))
+
+
+def stability(result: StabilityResult) -> bytes:
+    """The edges, and then the pairs that only subsamples select."""
+    columns = (*_PAIR, "weight", "mutual", "frequency", *_INTERVAL, "selected")
+    return _sheet(columns, _marked(result["edges"], result["unselected"]))
+
+
+def difference(result: DifferenceResult) -> bytes:
+    columns = (*_PAIR, "first_weight", "second_weight", "difference", "p_value", "unadjusted_p_value")
+    groups = {"first_group": result["groups"][0]["label"], "second_group": result["groups"][1]["label"]}
+    return _sheet((*columns, *groups), ({**edge, **groups} for edge in result["edges"]))
+
+
+def simulate(result: SimulateResult) -> bytes:
+    """The data. Rows of plain numbers differ from JSON only in their brackets."""
+    rows = orjson.dumps(result["request"]["data"])[2:-2].replace(b"],[", b"\r\n")
+    return _sheet(result["names"], []) + rows + b"\r\n"
+
+
+def _marked(edges: Iterable[Mapping[str, Any]], others: Iterable[Mapping[str, Any]]) -> Iterable[Record]:
+    for selected, pairs in ((True, edges), (False, others)):
+        yield from (flat(pair) | {"selected": selected} for pair in pairs)
+
+
+def _sheet(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> bytes:
+    sheet = io.StringIO()
+    writer = csv.writer(sheet)
+    writer.writerow(columns)
+    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+    text = sheet.getvalue()
+    # Excel reads UTF-8 only after a byte order mark, which other programs are happier without.
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")
+
+
+def _cell(value: Any) -> Any:
+    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS) else value
