@@ -4,7 +4,7 @@
 2. `evidence`: a chi-square for each, given both ends' other neighbours in the current graph.
 3. `prior`: a bonus where the graph's own shape makes an edge likely, at hubs and in triangles.
 4. `threshold`: keep the pairs down to where chance (`chance`) would explain most further ones.
-   Steps 2 to 4 are repeated a few times.
+   `revision` applies the clearest changes, and steps 2 to 4 are repeated a few times.
 5. `supports`: give each node the penalty whose lasso support agrees best with that graph.
 
 The result is still a plain lasso fit for each node.
@@ -18,10 +18,11 @@ import numpy as np
 from nodewise.arrays import Floats
 from nodewise.estimation.pool import Pool
 from nodewise.estimation.sample import Sample
-from nodewise.estimation.tuning.auto.candidates import find_candidates
-from nodewise.estimation.tuning.auto.chance import shuffled_scores
+from nodewise.estimation.tuning.auto.candidates import Candidates, find_candidates
+from nodewise.estimation.tuning.auto.chance import Chance, measure_chance
 from nodewise.estimation.tuning.auto.evidence import pooled_evidence
 from nodewise.estimation.tuning.auto.prior import structural_bonus
+from nodewise.estimation.tuning.auto.revision import revised
 from nodewise.estimation.tuning.auto.supports import first_graph, matching_penalties
 from nodewise.estimation.tuning.auto.threshold import Threshold, find_threshold
 from nodewise.estimation.tuning.choice import Choice
@@ -35,30 +36,40 @@ class Auto:
     share_of_work: ClassVar[float] = 0.75
 
     def choose(self, sample: Sample, pool: Pool) -> Choice:
-        pairs = sample.nodes * (sample.nodes - 1) / 2
-        least_cost = max(float(np.log(sample.n)), 4.0)
         candidates = find_candidates(sample, pool.part(0.0, 0.5))
-        shuffled = shuffled_scores(sample, self.seed, least_cost, pool.part(0.5, 0.8))
-        graph, trusted = first_graph(sample, candidates), False
-        for _ in range(_ROUNDS):
-            scores = pooled_evidence(sample, candidates, graph, pool.silent())
-            if not trusted:
-                # The first graph has not faced chance yet, so its shape counts only as far as it survives.
-                graph, trusted = graph & (scores >= find_threshold(scores, pairs, least_cost, shuffled).cost), True
-            scores += structural_bonus(candidates, graph, sample.nodes)
-            threshold = find_threshold(scores, pairs, least_cost, shuffled)
-            graph = scores >= threshold.cost
+        chance = measure_chance(sample, self.seed, pool.part(0.5, 0.8))
+        margins, threshold = _decide(sample, candidates, chance, pool.silent())
 
         def penalties(factor: float) -> Floats:
-            return matching_penalties(sample, candidates, scores - factor * threshold.cost)
+            return matching_penalties(sample, candidates, margins + (1 - factor) * threshold.cost)
 
         evidence = {
             "edge_cost": threshold.cost,
-            "candidate_pairs": len(scores),
+            "candidate_pairs": len(margins),
             "accepted_pairs": threshold.accepted,
             "expected_by_chance": threshold.by_chance,
         }
         return Choice(penalties(1.0), _summary(threshold), evidence, edge_cost=threshold.cost, at_other_cost=penalties)
+
+
+def _decide(sample: Sample, candidates: Candidates, chance: Chance, pool: Pool) -> tuple[Floats, Threshold]:
+    """How far each candidate is inside (above 0) or outside the graph, and the threshold."""
+    graph = first_graph(sample, candidates)
+    most = len(graph)
+    if chance.irregular:
+        # In such data, false edges breed more: columns with a spike in one row form a clique. The shuffle
+        # vouches only for plain correlations, so those set a bound on the size of the graph.
+        plain = pooled_evidence(sample, candidates, np.zeros(len(graph), bool), pool)
+        most = 2 * find_threshold(plain, chance, most).accepted
+    for round_number in range(_ROUNDS):
+        scores = pooled_evidence(sample, candidates, graph, pool)
+        # The first graph's shape counts only as far as it stands out from chance.
+        shape = graph if round_number else graph & (scores >= find_threshold(scores, chance, most).cost)
+        scores += structural_bonus(candidates, shape, sample.nodes)
+        threshold = find_threshold(scores, chance, most)
+        margins = scores - threshold.cost
+        graph = revised(graph, margins, candidates.sources, candidates.targets, sample.p) & (threshold.accepted > 0)
+    return np.where(graph, 1, -1) * np.abs(margins), threshold
 
 
 def _summary(threshold: Threshold) -> str:

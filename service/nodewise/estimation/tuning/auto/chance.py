@@ -16,45 +16,54 @@ from nodewise.estimation.sample import Sample
 from nodewise.estimation.tuning.auto.evidence import chi_square
 
 _SIDE = 512
-_CELLS_WORTH_REPEATING = 50_000
+_PRODUCTS_WORTH_REPEATING = 10**9
 _MOST_KEPT_PER_NODE = 20
 
 
-class Shuffled(NamedTuple):
-    scores: Floats
-    """The largest, ascending."""
+class Chance(NamedTuple):
+    pairs: float
+    least_cost: float
+    """No score below this makes an edge, so that false edges die out as n grows."""
+    irregular: bool
+    """Whether the sample is tiny or has heavy tails."""
+    shuffled: Floats
+    """The largest scores of shuffled columns, ascending."""
     weight: float
-    """How many pairs each stands for."""
+    """How many pairs each of them stands for."""
 
 
-def shuffled_scores(sample: Sample, seed: int, least: float, pool: Pool) -> Shuffled:
-    if sample.values is None or _chi_square_holds(sample, pool.silent()):
-        return Shuffled(np.empty(0), 1.0)
-    columns = sample.unit_columns(pool.silent())
-    p, n = columns.shape
-    repeats = min(max(_CELLS_WORTH_REPEATING // max(n * p, 1), 1), 10)
+def measure_chance(sample: Sample, seed: int, pool: Pool) -> Chance:
+    n, p = sample.n, sample.nodes
+    plain = Chance(p * (p - 1) / 2, max(float(np.log(n)), 4.0), False, np.empty(0), 1.0)
+    if sample.values is None:
+        return plain
+    kurtosis = largest_kurtosis(sample.rows, sample.moments, pool.silent())
+    # By the Edgeworth series, kurtoses k inflate the tail at a score c by about exp(k^2 c^2 / 24 n).
+    if n >= 200 and (kurtosis * 4 * np.log(p)) ** 2 / (24 * n) < 0.25:
+        return plain
+    irregular = bool(n < 30 or kurtosis > 3 + 10 * np.sqrt(24 / n))
+    repeats = min(max(_PRODUCTS_WORTH_REPEATING // (n * p * (p + 200)), 1), 8) if irregular else 1
     # Scores that Gaussian data would give many times for each node are far below any threshold.
-    least = max(least, 2 * np.log(max(p, 1) / _MOST_KEPT_PER_NODE))
+    least = max(0.8 * plain.least_cost, 2 * np.log(p / _MOST_KEPT_PER_NODE))
+    scores = _shuffled_scores(sample.unit_columns(pool.silent()), least, repeats, seed, pool)
+    return plain._replace(irregular=irregular, shuffled=scores, weight=1 / repeats)
+
+
+def _shuffled_scores(columns: Singles, least: float, repeats: int, seed: int, pool: Pool) -> Floats:
+    p, n = columns.shape
     bar = float(np.sqrt(-np.expm1(-least / max(n - 2.5, 1))))
     tiles = [(top, left) for top in range(0, p, _SIDE) for left in range(0, top + 1, _SIDE)]
     scores = [np.empty(0)]
     for state in np.random.SeedSequence(seed).generate_state(repeats).tolist():
         _shuffle_rows(columns, state)
         scores += pool.map(_tile_scores, (columns, bar), tiles, p * p * (n / 4 + 10) * SECONDS_PER_PRODUCT)
-    return Shuffled(np.sort(np.concatenate(scores)), 1 / repeats)
-
-
-def _chi_square_holds(sample: Sample, pool: Pool) -> bool:
-    """By the Edgeworth series, kurtoses k inflate the tail at a score c by about exp(k^2 c^2 / 24 n)."""
-    spread = (4 * np.log(sample.nodes)) ** 2 / (24 * sample.n)
-    if 9 * spread > 0.25 or sample.n < 200:
-        return False
-    return bool(largest_kurtosis(sample.rows, sample.moments, pool) ** 2 * spread < 0.25)
+    return np.sort(np.concatenate(scores))
 
 
 def _tile_scores(shared: tuple[Singles, float], corner: tuple[int, int]) -> Floats:
     (columns, bar), (top, left) = shared, corner
-    return _scores_above(columns[top : top + _SIDE] @ columns[left : left + _SIDE].T, top == left, bar, columns.shape[1])
+    tile = columns[top : top + _SIDE] @ columns[left : left + _SIDE].T
+    return _scores_above(tile, top == left, bar, columns.shape[1])
 
 
 @kernel
@@ -70,7 +79,7 @@ def _scores_above(tile: Singles, on_diagonal: bool, bar: float, n: int) -> Float
 
 @kernel
 def _shuffle_rows(rows: Singles, seed: int) -> None:
-    """Fisher-Yates from a 64-bit congruential generator; numpy's own takes ten times as long."""
+    """Fisher-Yates from a 64-bit congruential generator; numpy's own takes several times as long."""
     state = np.uint64(seed)
     for j in range(len(rows)):
         for i in range(rows.shape[1] - 1, 0, -1):

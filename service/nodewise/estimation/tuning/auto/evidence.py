@@ -45,7 +45,9 @@ def _sides_of_block(shared: tuple[Gram, Floats, Indices, Indices, Mask], block: 
 
 
 @kernel
-def _sides(gram: Gram, samples: Floats, indptr: Indices, partners: Indices, joined: Mask, first: int, last: int) -> Floats:
+def _sides(
+    gram: Gram, samples: Floats, indptr: Indices, partners: Indices, joined: Mask, first: int, last: int
+) -> Floats:
     """For each of a node's candidates: z, and the candidate's and the node's variance given the others."""
     room = min(len(gram.weights), gram.rank + 1) + 1
     support, fit, work = empty_support(room), np.empty(room), np.empty(room)

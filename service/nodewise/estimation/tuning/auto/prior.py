@@ -44,7 +44,9 @@ def _shape(indptr: Indices, partners: Indices, pairs: Indices, graph: Mask) -> t
 
 
 @kernel
-def _bonus(sources: Indices, targets: Indices, graph: Mask, degrees: Indices, near: Mask, near_pairs: int, nodes: int) -> Floats:
+def _bonus(
+    sources: Indices, targets: Indices, graph: Mask, degrees: Indices, near: Mask, near_pairs: int, nodes: int
+) -> Floats:
     pairs, edges, closed, squares = nodes * (nodes - 1) / 2, 0, 0, 0.0
     for pair in range(len(graph)):
         edges += graph[pair]

@@ -16,7 +16,9 @@ _SECOND_SIDE_SHARE = 0.01
 def first_graph(sample: Sample, candidates: Candidates) -> Mask:
     """The OR graph of the supports that minimise n log RSS + k (log n + log(p - 1)), by least squares."""
     cost = float(np.log(sample.n * (sample.nodes - 1.0)))
-    return _cheapest_supports(candidates.knots, candidates.starts, candidates.step_pairs, len(candidates.sources), sample.sizes, cost)
+    return _cheapest_supports(
+        candidates.knots, candidates.starts, candidates.step_pairs, len(candidates.sources), sample.sizes, cost
+    )
 
 
 def matching_penalties(sample: Sample, candidates: Candidates, margins: Floats) -> Floats:
@@ -30,7 +32,9 @@ def matching_penalties(sample: Sample, candidates: Candidates, margins: Floats) 
 
 
 @kernel
-def _cheapest_supports(knots: Knots, starts: Indices, step_pairs: Indices, pairs: int, samples: Floats, cost: float) -> Mask:
+def _cheapest_supports(
+    knots: Knots, starts: Indices, step_pairs: Indices, pairs: int, samples: Floats, cost: float
+) -> Mask:
     votes = np.zeros(pairs, np.int64)
     for node in range(len(samples)):
         best, chosen = 0.0, starts[node]
