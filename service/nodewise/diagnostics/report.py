@@ -1,18 +1,44 @@
 """Runs the checks and gathers what they find."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, cast
 
 from nodewise.diagnostics.convergence import convergence, convergence_findings, grid_edge_findings
-from nodewise.diagnostics.subject import Subject
+from nodewise.diagnostics.dependence import dependence
+from nodewise.diagnostics.empty_graph import empty_graph_findings
+from nodewise.diagnostics.evidence import Evidence, gather
+from nodewise.diagnostics.features import features
+from nodewise.diagnostics.heterogeneity import heterogeneity
+from nodewise.diagnostics.nonlinearity import nonlinearity
+from nodewise.diagnostics.normality import normality
+from nodewise.diagnostics.outliers import outliers
+from nodewise.diagnostics.points import residual_points
+from nodewise.diagnostics.rules import rules
+from nodewise.diagnostics.sample_size import sample_size
+from nodewise.diagnostics.sensitivity import sensitivity
+from nodewise.diagnostics.subject import Subject, Verdict
+from nodewise.diagnostics.variance import uneven_variance
 from nodewise.estimation.network import Network
 from nodewise.findings import Finding, warnings_first
 from nodewise.schemas.diagnostics import Diagnostics
+
+CHECKS_OF_THE_GRAPH: tuple[Callable[[Subject], Verdict], ...] = (sample_size, rules, sensitivity)
+CHECKS_OF_ROWS: tuple[Callable[[Evidence], Verdict], ...] = (
+    features,
+    normality,
+    outliers,
+    heterogeneity,
+    dependence,
+    nonlinearity,
+    uneven_variance,
+)
 
 
 def fit_findings(network: Network, names: Sequence[str]) -> list[Finding]:
     """What any analysis that estimates a network should pass on. It costs next to nothing."""
     return [
         *convergence_findings(network.lasso.violations, names),
+        *empty_graph_findings(network, names),
         *grid_edge_findings(network.choice.at_grid_edge, names),
     ]
 
@@ -20,5 +46,19 @@ def fit_findings(network: Network, names: Sequence[str]) -> list[Finding]:
 def diagnose(
     subject: Subject, about_data: Sequence[Finding], *, full: bool, plotted: Sequence[int] = ()
 ) -> Diagnostics:
-    findings = [*about_data, *fit_findings(subject.network, subject.names)]
-    return {"findings": warnings_first(findings), "convergence": convergence(subject.network.lasso.violations)}
+    network = subject.network
+    verdicts = [check(subject) for check in CHECKS_OF_THE_GRAPH] if full else []
+    if full and network.sample.values is not None:
+        evidence = gather(subject)
+        verdicts += [check(evidence) for check in CHECKS_OF_ROWS]
+    findings = [*about_data, *fit_findings(network, subject.names)]
+    findings += [verdict.finding for verdict in verdicts if verdict.finding is not None]
+    report: dict[str, Any] = {
+        "findings": warnings_first(findings),
+        "convergence": convergence(network.lasso.violations),
+    }
+    for verdict in verdicts:
+        report |= verdict.figures
+    if plotted:
+        report["residual_points"] = residual_points(subject, plotted)
+    return cast(Diagnostics, report)

@@ -1,11 +1,15 @@
-"""What the checks look at."""
+"""What the checks look at, and what each answers."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
-from nodewise.arrays import Floats, Indices
+import numpy as np
+
+from nodewise.arrays import Floats, Indices, Mask
 from nodewise.estimation.network import Network
 from nodewise.estimation.pool import Pool
+from nodewise.findings import Finding
 
 
 @dataclass(frozen=True)
@@ -20,3 +24,22 @@ class Subject:
     """How a message points at one of the table's rows."""
     transform: str
     pool: Pool
+
+    def table_row(self, row: int) -> int:
+        """Where one of the sample's rows is in the table."""
+        return row if self.kept is None else int(self.kept[row])
+
+    def named(self, nodes: Indices) -> list[str]:
+        return [self.names[node] for node in nodes.tolist()]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    figures: Mapping[str, Any] = field(default_factory=dict)
+    """Fields of `Diagnostics`."""
+    finding: Finding | None = None
+
+
+def worst_first(flagged: Mask, badness: Floats) -> Indices:
+    nodes = flagged.nonzero()[0]
+    return nodes[np.argsort(-badness[nodes], kind="stable")] if len(nodes) else nodes

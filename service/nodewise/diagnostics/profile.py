@@ -1,0 +1,92 @@
+"""One pass over every row of a table, however long, with no copy of it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from nodewise.arrays import Floats, Indices
+from nodewise.estimation.compiled import kernel
+from nodewise.estimation.moments import Moments, reciprocal
+from nodewise.estimation.pool import Pool
+
+Outcome = TypeVar("Outcome")
+
+_CELLS_PER_CHUNK = 2**19
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Of each column's present cells. A column with none has zeros, and infinite ends."""
+
+    count: Floats
+    mean: Floats
+    sd: Floats
+    """With divisor n - 1."""
+    skew: Floats
+    low: Floats
+    high: Floats
+    fingerprints: Floats
+    """One number for each row, equal only for equal rows."""
+
+
+def over_chunks(
+    task: Callable[[Floats], Outcome], values: Floats, pool: Pool, rows: Indices | None = None
+) -> Iterator[Outcome]:
+    """Each chunk of rows is contiguous and read-only whatever the input is, so a kernel compiles once."""
+    n, p = len(values if rows is None else rows), values.shape[1]
+    size = max(_CELLS_PER_CHUNK // p, 16)
+
+    def run(_: None, start: int) -> Outcome:
+        part = slice(start, start + size)
+        chunk = np.ascontiguousarray(values[part if rows is None else rows[part]])
+        chunk.flags.writeable = False
+        return task(chunk)
+
+    return pool.local().map(run, None, range(0, n, size), n * p * 7e-10)
+
+
+def profile(values: Floats, pool: Pool, rows: Indices | None = None, near: Moments | None = None) -> Profile:
+    """`near` is a rough centre and scale, which keep the digits in any units. Finding one takes a pass more."""
+    if near is None:
+        zeros = np.zeros(values.shape[1])
+        ends = profile(values, pool, rows, Moments(zeros, zeros))
+        low, high = (np.where(ends.count > 0, end / 2, 0.0) for end in (ends.low, ends.high))
+        near = Moments(low + high, np.where(high - low > 1e-300, high - low, 0.0))
+    centre, factors, blend = near.mean, reciprocal(near.sd), np.sin(np.arange(1.0, len(near.sd) + 1))
+    parts = over_chunks(lambda chunk: _sums(chunk, centre, factors, blend), values, pool, rows)
+    sums, low, high, first = next(parts)
+    fingerprints = [first]
+    for more, lower, higher, others in parts:
+        sums, low, high = sums + more, np.minimum(low, lower), np.maximum(high, higher)
+        fingerprints.append(others)
+    count = sums[0]
+    mean, squares, cubes = sums[1:] / np.maximum(count, 1)
+    variance = np.maximum(squares - mean * mean, 0.0)
+    skew = (cubes - mean * (3 * variance + mean * mean)) * reciprocal(variance * np.sqrt(variance))
+    sd = np.sqrt(variance * count / np.maximum(count - 1, 1)) * near.sd
+    return Profile(count, centre + mean * near.sd, sd, skew, low, high, np.concatenate(fingerprints))
+
+
+@kernel
+def _sums(rows: Floats, centre: Floats, factors: Floats, blend: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """Each column's sums of the powers 0 to 3 and its ends, and each row's fingerprint."""
+    n, p = rows.shape
+    sums, low, high, fingerprints = np.empty((4, p)), np.empty(p), np.empty(p), np.empty(n)
+    for j in range(p):
+        sums[0, j], sums[1, j], sums[2, j], sums[3, j], low[j], high[j] = 0.0, 0.0, 0.0, 0.0, np.inf, -np.inf
+    for i in range(n):
+        fingerprint = 0.0
+        for j in range(p):
+            value = rows[i, j]
+            z = (value - centre[j]) * factors[j] if value == value else 0.0
+            sums[0, j] += value == value
+            sums[1, j] += z
+            sums[2, j] += z * z
+            sums[3, j] += z * z * z
+            low[j] = value if value < low[j] else low[j]
+            high[j] = value if value > high[j] else high[j]
+            fingerprint += z * blend[j]
+        fingerprints[i] = fingerprint
+    return sums, low, high, fingerprints
