@@ -9,7 +9,8 @@ from nodewise.exports.records import weight_of
 
 MOST_NODES = 150
 MOST_EDGES = 1000
-_ALWAYS_DRAWN = 15
+_NODES_OF_A_PART = 80
+_ALWAYS_DRAWN = 10
 
 Edges = Sequence[Mapping[str, Any]]
 
@@ -22,14 +23,20 @@ def excerpt(names: Sequence[str], edges: Edges) -> tuple[Sequence[str], Edges]:
     ranked = sorted(edges, key=lambda edge: -abs(weight_of(edge)))
     if len(names) <= MOST_NODES or not edges:
         return names[:MOST_NODES], ranked[:MOST_EDGES]
+    joined = {edge[end] for edge in edges for end in ("source", "target")}
+    drawn = joined if len(joined) <= MOST_NODES else _part(ranked)
+    among = [edge for edge in ranked if edge["source"] in drawn and edge["target"] in drawn]
+    return [name for name in names if name in drawn], among[:MOST_EDGES]
+
+
+def _part(ranked: Edges) -> set[str]:
     ends = (edge[end] for edge in ranked[:_ALWAYS_DRAWN] for end in ("source", "target"))
     drawn: set[str] = set()
     for name in chain(ends, _outwards(ranked)):
         drawn.add(name)
-        if len(drawn) == MOST_NODES:
+        if len(drawn) == _NODES_OF_A_PART:
             break
-    among = [edge for edge in ranked if edge["source"] in drawn and edge["target"] in drawn]
-    return [name for name in names if name in drawn], among[:MOST_EDGES]
+    return drawn
 
 
 def _outwards(ranked: Edges) -> Iterator[str]:

@@ -8,9 +8,12 @@ from nodewise.arrays import Floats, Indices
 
 _EDGE_LENGTH = 34.0
 """Of a strong edge, in pixels, beyond the width of a typical label."""
-_GAP = 14.0
+_GAP = 18.0
 _ASPECT = 1.4
 _ROUNDS = 150
+_ROOM = 9.0
+"""The most area that a component takes, over that of its labels."""
+_BENDS = np.array([0, 0.15, -0.15, 0.3, -0.3, 0.45, -0.45])
 
 
 def positions(sizes: Floats, ends: Indices, weights: Floats, least_width: float) -> Floats:
@@ -25,12 +28,29 @@ def positions(sizes: Floats, ends: Indices, weights: Floats, least_width: float)
     for nodes in components:
         half = sizes[nodes] / 2
         if len(nodes) > 1:
-            centres[nodes] = _separated(_least_stress(distances[np.ix_(nodes, nodes)]), sizes[nodes] + _GAP)
+            points, boxes = _least_stress(distances[np.ix_(nodes, nodes)]), sizes[nodes] + _GAP
+            centres[nodes] = _separated(_compact(points, boxes), boxes)
         centres[nodes] -= (centres[nodes] - half).min(axis=0)
         extents.append((centres[nodes] + half).max(axis=0))
     for nodes, corner in zip(components, _packed(np.array(extents) + 2 * _GAP, least_width), strict=True):
         centres[nodes] += corner
     return centres
+
+
+def control_points(centres: Floats, sizes: Floats, ends: Indices) -> Floats:
+    """Each edge as a quadratic curve, bent if it would run behind another node and so seem to end there."""
+    along = np.linspace(0.05, 0.95, 25)[:, None]
+    (xs, ys), (half_widths, half_heights) = centres.T, sizes.T / 2 + 2
+    controls = np.empty((len(ends), 2))
+    for edge, pair in enumerate(ends):
+        start, end = centres[pair]
+        choices = (start + end) / 2 + _BENDS[:, None] * (end - start)[::-1] * (1, -1)
+        curves = (1 - along) ** 2 * start + 2 * along * (1 - along) * choices[:, None] + along**2 * end
+        behind = (np.abs(curves[..., :1] - xs) < half_widths) & (np.abs(curves[..., 1:] - ys) < half_heights)
+        behind[..., pair] = False
+        cost = behind.any(axis=1).sum(axis=1) + np.abs(_BENDS) * np.hypot(*(end - start)) / 100
+        controls[edge] = choices[cost.argmin()]
+    return controls
 
 
 def _relative_lengths(ends: Indices, strengths: Floats, p: int) -> Floats:
@@ -40,7 +60,7 @@ def _relative_lengths(ends: Indices, strengths: Floats, p: int) -> Floats:
     best = np.zeros(p)
     np.maximum.at(best, ends, strengths[:, None])
     contrast = np.clip(len(ends) / np.count_nonzero(best) / 4, 0.35, 1.2)
-    return np.clip((np.median(best[best > 0]) / strengths) ** contrast, 0.9, 6) * (0.8 + contrast / 2)
+    return np.clip((np.median(best[best > 0]) / strengths) ** contrast, 0.9, 5 * contrast) * (0.8 + contrast / 2)
 
 
 def _least_stress(distances: Floats) -> Floats:
@@ -57,6 +77,13 @@ def _least_stress(distances: Floats) -> Floats:
         pulls = inverse / np.sqrt(np.maximum(squares[:, None] + squares - 2 * points @ points.T, 1e-6))
         points = solve @ (pulls.sum(axis=1)[:, None] * points - pulls @ points)
     return points @ np.linalg.eigh(points.T @ points)[1][:, ::-1]
+
+
+def _compact(points: Floats, sizes: Floats) -> Floats:
+    """Keep labels large beside the drawing. Wide labels need less room above and below than at their sides."""
+    width, height = sizes.mean(axis=0)
+    points = points * (1, np.clip(1.5 * height / width, 0.7, 1))
+    return points * np.sqrt(min(1, _ROOM * sizes.prod(axis=1).sum() / (np.ptp(points, axis=0) + 1).prod()))
 
 
 def _separated(points: Floats, sizes: Floats) -> Floats:

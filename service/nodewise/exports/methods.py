@@ -12,7 +12,7 @@ _TRANSFORMS = {
     "rank": "Each variable was replaced by its normal scores (the nonparanormal transform).",
 }
 _TUNING = {
-    "auto": "Penalties were chosen by the rule auto, an information criterion on least-squares refits.",
+    "auto": "Penalties were chosen by the default rule (auto).",
     "fixed": "Penalties were fixed in advance, not tuned.",
     "ebic": "Penalties were chosen by the extended BIC (ebic, gamma = {gamma:g}).",
     "cv": "Penalties were chosen by {folds}-fold cross-validation (cv).",
@@ -74,7 +74,7 @@ def _data(result: AnyResult) -> list[str]:
     left_out = [*(settings.get("exclude") or ()), *result["input"].get("ignored_columns", ())]
     return [
         origin,
-        f"The input's {listed(left_out)} {'was' if len(left_out) == 1 else 'were'} left out." if left_out else "",
+        f"Left out of the input: {listed(left_out)}." if left_out else "",
         _MISSING.get(settings["missing"], ""),
         _TRANSFORMS.get(settings["transform"], ""),
     ]

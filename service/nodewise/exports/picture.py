@@ -7,7 +7,7 @@ import numpy as np
 
 from nodewise.exports import AnyResult
 from nodewise.exports.excerpt import Edges, excerpt
-from nodewise.exports.layout import positions
+from nodewise.exports.layout import control_points, positions
 from nodewise.exports.lettering import label_of, width_of
 from nodewise.exports.markup import filled
 from nodewise.exports.records import sign_of, weight_of
@@ -35,14 +35,16 @@ def picture(result: AnyResult) -> str:
     centres += (_MARGIN + max(_LEAST_WIDTH - width, 0) / 2, _MARGIN)
     tints = _tints(result)
     shares = np.abs(weights) / (np.abs(weights).max(initial=0) or 1)
+    curves = np.stack([centres[ends[:, 0]], control_points(centres, sizes, ends), centres[ends[:, 1]]], axis=1)
     return filled(
         "network.svg",
         width=max(width, _LEAST_WIDTH),
         height=height,
         nodes=zip(names, labels, centres, sizes, [tints.get(name, "#fff") for name in names], strict=True),
         # The strongest are drawn last, on top.
-        edges=list(zip(edges, map(sign_of, edges), weights, shares, centres[ends], strict=True))[::-1],
+        edges=list(zip(edges, map(sign_of, edges), weights, shares, curves, strict=True))[::-1],
         strongest=np.abs(weights).max(initial=0),
+        dense=len(edges) > 4 * len(names),
         one_sided=not all(edge.get("mutual", True) for edge in edges),
         caption=textwrap.wrap(_caption(result, names, edges, tinted=bool(tints)), 100),
     )

@@ -1,0 +1,54 @@
+"""Results to export: real ones from the analyses, and made-up graphs of any size."""
+
+import numpy as np
+
+from nodewise.analyses.declaration import Context
+from nodewise.analyses.registry import analysis_named
+from nodewise.estimation.simulation import simulate
+from nodewise.exports import formats_of
+from nodewise.limits import Limits
+from nodewise.tables import table_from
+
+AWKWARD = [
+    "=1+1",
+    "@SUM(A1)",
+    "-2+3",
+    "<script>alert(1)</script>",
+    "a & \"b\", 'c'",
+    "$x^2$ {{ 7 * 7 }}",
+    "睡眠の質",
+    "bell\x07",
+    "]]></svg>",
+]
+QUICK = {
+    "stability": {"replicates": 20, "case_drops": 20},
+    "difference": {"group": "group", "permutations": 9},
+    "inference": {"pairs": [["v0", "v1"], ["v0", "v5"]]},
+}
+
+
+def run(name, names=None, **options):
+    """An analysis of a chain of nine nodes."""
+    analysis = analysis_named(name)
+    chosen = analysis.options(**QUICK.get(name, {}) | options)
+    if name == "simulate":
+        return analysis.run(None, chosen, Context())
+    columns = dict(zip(names or [f"v{j}" for j in range(9)], simulate("chain", 400, 9, 0).values.T, strict=True))
+    if name == "difference":
+        columns["group"] = np.array(["=a", "b"] * 200)
+    table = table_from(columns, chosen, Limits(), group=getattr(chosen, "group", None))
+    return analysis.run(table, chosen, Context())
+
+
+def exported(result, kind, analysis="fit"):
+    return formats_of(analysis)[kind].render(result)
+
+
+def graph_result(graph):
+    """A networkx graph as a result, with distinct weights of both signs."""
+    weights = np.random.default_rng(0).uniform(-0.6, 0.6, len(graph.edges)).tolist()
+    edges = [
+        {"source": f"node {a}", "target": f"node {b}", "weight": weight}
+        for (a, b), weight in zip(graph.edges, weights, strict=True)
+    ]
+    return {"names": [f"node {node}" for node in graph], "edges": edges, "settings": {}}
