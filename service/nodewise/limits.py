@@ -1,10 +1,20 @@
 """Every limit on the size of a request."""
 
-from pydantic import BaseModel, PositiveInt
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ByteSize, PositiveInt, TypeAdapter
+
+
+def _bytes_in(size: Any) -> Any:
+    return int(TypeAdapter(ByteSize).validate_python(size)) if isinstance(size, str) else size
+
+
+ByteCount = Annotated[PositiveInt, BeforeValidator(_bytes_in)]
+"""A number of bytes, which may be written with a unit, such as `512MiB`."""
 
 
 class Limits(BaseModel):
-    max_body_bytes: PositiveInt = 512 * 2**20
+    max_body_bytes: ByteCount = 512 * 2**20
     max_cells: PositiveInt = 100_000_000
     max_columns: PositiveInt = 50_000
     max_matrix_nodes: PositiveInt = 2_000

@@ -1,0 +1,69 @@
+"""`POST /v1/NAME` for each analysis."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+from urllib.parse import parse_qsl
+
+from fastapi import FastAPI, Request, Response
+
+from nodewise.analyses import request as steps
+from nodewise.analyses.declaration import Analysis, Cost
+from nodewise.analyses.options import Texts
+from nodewise.analyses.registry import NAMES, analysis_named
+from nodewise.api.bodies import receive_body
+from nodewise.api.calls import Call
+from nodewise.api.forms import is_form, read_form
+from nodewise.api.replies import result_response, with_call
+from nodewise.api.service import service_of
+from nodewise.errors import InputError
+
+
+def add_analysis_routes(app: FastAPI) -> None:
+    for name in NAMES:
+        app.add_api_route(f"/v1/{name}", _endpoint(analysis_named(name)), methods=["POST"], name=name)
+
+
+def _endpoint(analysis: Analysis[Any, Any]) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(request: Request) -> Response:
+        async def answer(call: Call) -> Response:
+            # In a list, so that the thread can take it and leave nothing that holds it.
+            bodies = [await receive_body(request, call.claim, service_of(request).settings)]
+            return await call.run(lambda: _answer(analysis, request, bodies, call), request)
+
+        return await with_call(request, answer)
+
+    return endpoint
+
+
+def _answer(analysis: Analysis[Any, Any], request: Request, bodies: list[bytes | bytearray], call: Call) -> Response:
+    service = service_of(request)
+    asked = _asked(analysis, request, bodies.pop(), call)
+    export = steps.format_named(analysis.name, asked.format)
+    task = steps.read(asked, service.settings, call.admit)
+    del asked
+    call.claim.resize(task.table.values.nbytes)
+    call.admit(task.cost)
+    content = export.render(task.run(service.resources.context(check=call.check)))
+    del task
+    call.rest(len(content))
+    return result_response(content, analysis.name, export)
+
+
+def _asked(analysis: Analysis[Any, Any], request: Request, body: bytes | bytearray, call: Call) -> steps.Request:
+    texts, content_type = query_of(request), request.headers.get("content-type", "")
+    if is_form(content_type):
+        call.admit(Cost(2 * len(body), len(body) * 2e-9))
+        body, fields = read_form(body, content_type)
+        texts += fields
+    return steps.Request(analysis, body, [pair for pair in texts if pair[0] != "format"], format_in(texts) or "json")
+
+
+def query_of(request: Request) -> list[tuple[str, str]]:
+    return parse_qsl(request.scope["query_string"].decode(errors="replace"), keep_blank_values=True)
+
+
+def format_in(texts: Texts) -> str | None:
+    formats = {text for name, text in texts if name == "format" and text}
+    if len(formats - {"json"}) > 1:
+        raise InputError("format is given twice, with different values.")
+    return next(iter(formats - {"json"} or formats), None)

@@ -1,0 +1,135 @@
+"""Runs a request's work on a thread, in its turn, for as long as its client waits."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from fastapi import Request
+
+from nodewise.analyses.declaration import Cost
+from nodewise.capacity.lanes import Lanes, Turn, queue_full
+from nodewise.capacity.memory import Claim
+from nodewise.capacity.refusals import DeadlinePassed, Unavailable
+from nodewise.capacity.resources import Resources
+from nodewise.errors import Cancelled, NodewiseError
+from nodewise.estimation.pool import available_cpus
+
+Outcome = TypeVar("Outcome")
+
+_WATCH_AFTER_SECONDS = 0.1
+
+
+class Call:
+    """One request's hold on memory and CPU. It ends once both the reply and the work have ended."""
+
+    def __init__(self, calls: "Calls") -> None:
+        self.claim = Claim(calls.resources.memory)
+        self.stopped: NodewiseError | None = None
+        self.woken: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._calls = calls
+        self._turn = Turn(calls.lanes, self.check)
+        self._work: Future[Any] | None = None
+
+    def check(self) -> None:
+        if self.stopped is not None:
+            raise Cancelled(str(self.stopped))
+
+    def admit(self, cost: Cost) -> None:
+        self.check()
+        self.claim.budget.check_fits(cost.memory)
+        self._turn.take(cost.seconds)
+        self.claim.resize(cost.memory)
+
+    def rest(self, held: int) -> None:
+        """Give up the CPU and all but `held` bytes."""
+        self._turn.end()
+        self.claim.shrink_after_work(held)
+
+    def stop(self, reason: NodewiseError) -> None:
+        self.stopped = self.stopped or reason
+        self._wake()
+
+    async def run(self, work: Callable[[], Outcome], request: Request) -> Outcome:
+        """For use once the body has been received."""
+        loop = asyncio.get_running_loop()
+        self._work = future = self._calls.start(self, lambda: self._in_turn(work))
+        future.add_done_callback(lambda _: loop.call_soon_threadsafe(self._done))
+        watchers: list[asyncio.Task[None]] = []
+        timer = loop.call_later(_WATCH_AFTER_SECONDS, lambda: watchers.append(loop.create_task(self._watch(request))))
+        try:
+            await self.woken
+            if self.stopped is not None:
+                raise self.stopped
+            return future.result()
+        finally:
+            timer.cancel()
+            for watcher in watchers:
+                watcher.cancel()
+
+    def close(self) -> None:
+        work, self._work = self._work, None
+        if work is None:
+            self.claim.resize(0)
+        else:
+            self.stopped = self.stopped or Cancelled("The request has ended.")
+            work.add_done_callback(lambda _: self.claim.resize(0))
+
+    def _in_turn(self, work: Callable[[], Outcome]) -> Outcome:
+        try:
+            return work()
+        except NodewiseError as error:
+            # Its frames hold the data, and the memory is about to be promised to others.
+            error.__traceback__ = error.__cause__ = error.__context__ = None
+            self.claim.shrink_after_work(self.claim.size)
+            raise
+        finally:
+            self._turn.end()
+
+    async def _watch(self, request: Request) -> None:
+        seconds = self._calls.resources.settings.deadline_seconds
+        try:
+            async with asyncio.timeout(seconds - _WATCH_AFTER_SECONDS):
+                while (await request.receive())["type"] != "http.disconnect":
+                    pass
+            self.stop(Cancelled("The client left."))
+        except TimeoutError:
+            self.stop(
+                DeadlinePassed(
+                    f"The work was stopped after {seconds:g} s, the limit for a direct call. Run it as a job: "
+                    "send the same request with the header 'Prefer: respond-async'."
+                )
+            )
+
+    def _done(self) -> None:
+        self._calls.active.discard(self)
+        self._wake()
+
+    def _wake(self) -> None:
+        if not self.woken.done():
+            self.woken.set_result(None)
+
+
+class Calls:
+    """All the requests that have a thread, running or waiting."""
+
+    def __init__(self, resources: Resources) -> None:
+        settings = resources.settings
+        self.resources = resources
+        self.lanes = Lanes(settings.workers or available_cpus(), settings.max_waiting)
+        self.active: set[Call] = set()
+        self.last_started = 0.0
+        self._most = self.lanes.slots + settings.max_waiting + 1
+        self._threads = ThreadPoolExecutor(self._most, thread_name_prefix="nodewise-request")
+
+    def start(self, call: Call, work: Callable[[], Outcome]) -> Future[Outcome]:
+        if len(self.active) >= self._most:
+            raise queue_full()
+        self.active.add(call)
+        self.last_started = time.monotonic()
+        return self._threads.submit(work)
+
+    def stop_all(self) -> None:
+        for call in self.active:
+            call.stop(Unavailable("The service shut down before the work was done. Send the request again."))

@@ -1,0 +1,32 @@
+"""Prometheus metrics. Labels hold routes and statuses, and nothing that a client chose."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from nodewise.api.calls import Calls
+
+_BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
+
+
+class Metrics:
+    def __init__(self, calls: Calls) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        self._requests = Counter("nodewise_requests", "Replies.", ["method", "route", "status"], registry=registry)
+        self._seconds = Histogram(
+            "nodewise_request_seconds", "Time to the end of the reply.", ["route"], buckets=_BUCKETS, registry=registry
+        )
+        self.jobs = Counter(
+            "nodewise_jobs_finished", "Jobs that ended here.", ["analysis", "status"], registry=registry
+        )
+        memory = calls.resources.memory
+        for name, description, read in (
+            ("requests_active", "Requests that are running or waiting.", lambda: len(calls.active)),
+            ("requests_waiting", "Requests that wait for a CPU.", lambda: calls.lanes.waiting),
+            ("memory_claimed_bytes", "Memory forecast for the work in hand.", lambda: memory.claimed),
+            ("memory_budget_bytes", "Memory that work may claim.", lambda: memory.total),
+        ):
+            Gauge(f"nodewise_{name}", description, registry=registry).set_function(read)
+
+    def record(self, method: str, route: str, status: int, seconds: float) -> None:
+        self._requests.labels(method, route, status).inc()
+        self._seconds.labels(route).observe(seconds)

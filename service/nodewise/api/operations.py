@@ -1,0 +1,44 @@
+"""Health and metrics."""
+
+from typing import Literal
+
+import orjson
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from typing_extensions import TypedDict
+
+from nodewise import __version__
+from nodewise.api.service import service_of
+from nodewise.capacity.refusals import Unavailable
+
+router = APIRouter()
+
+
+class Health(TypedDict):
+    """The state of this replica."""
+
+    status: Literal["ok"]
+    """Anything else is an error."""
+    version: str
+    """The release of nodewise."""
+    jobs: Literal["available", "unavailable"]
+    """Whether the store of jobs answers. Direct calls work without it."""
+
+
+@router.api_route("/health/live", methods=["GET", "HEAD"])
+async def live(request: Request) -> Response:
+    health: Health = {"status": "ok", "version": __version__, "jobs": "unavailable"}
+    return Response(orjson.dumps(health), media_type="application/json")
+
+
+@router.api_route("/health/ready", methods=["GET", "HEAD"])
+async def ready(request: Request) -> Response:
+    service = service_of(request)
+    if service.draining or not service.warm:
+        raise Unavailable("The service is shutting down." if service.draining else "The kernels are being compiled.")
+    return await live(request)
+
+
+@router.get("/metrics")
+async def metrics(request: Request) -> Response:
+    return Response(generate_latest(service_of(request).metrics.registry), media_type=CONTENT_TYPE_LATEST)

@@ -1,0 +1,74 @@
+"""Runs the application in uvicorn, and drains it on SIGTERM."""
+
+import asyncio
+import logging
+import os
+import socket
+import sys
+
+import uvicorn
+
+from nodewise.api.app import create_app
+from nodewise.api.logs import configure_logs
+from nodewise.api.service import Service
+from nodewise.capacity.machine import share_heaps
+from nodewise.errors import InputError
+from nodewise.settings import Settings
+
+_GIL_SECONDS = 0.001
+"""How long a busy thread may keep the event loop waiting, each time that the loop wants to run."""
+
+_log = logging.getLogger(__name__)
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, service: Service) -> None:
+        super().__init__(config)
+        self._service = service
+
+    def handle_exit(self, sig: int, frame: object) -> None:
+        self.force_exit = self.should_exit
+        self.should_exit = self._service.draining = True
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        _log.info("draining")
+        asyncio.get_running_loop().call_later(self._service.settings.drain_seconds, self._service.calls.stop_all)
+        await super().shutdown(sockets)
+
+
+def serve(settings: Settings) -> None:
+    configure_logs(settings.log_level)
+    share_heaps()
+    sys.setswitchinterval(_GIL_SECONDS)
+    app = create_app(settings)
+    listener = _listen(settings)
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        ws="none",
+        root_path=settings.root_path.rstrip("/"),
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=int(settings.drain_seconds) + 2,
+    )
+    _Server(config, app.state.service).run([listener])
+    _log.info("stopped")
+    # A thread may be deep in a kernel, and nothing that it holds needs saving.
+    os._exit(0)
+
+
+def _listen(settings: Settings) -> socket.socket:
+    host, six = settings.host, ":" in settings.host
+    try:
+        listener = socket.create_server((host, settings.port), family=socket.AF_INET6 if six else socket.AF_INET)
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
+        raise InputError(f"Cannot listen on {host}, port {settings.port}: {reason}.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    url = f"http://{f'[{host}]' if six else host}:{listener.getsockname()[1]}"
+    _log.info("listening: the viewer is at %s/ and Swagger UI at %s/docs", url, url, extra={"fields": {"url": url}})
+    if not settings.api_keys and listener.getsockname()[0] not in ("127.0.0.1", "::1"):
+        _log.warning("anyone who can reach this port may use the service; NODEWISE_API_KEYS restricts it")
+    return listener

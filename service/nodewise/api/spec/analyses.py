@@ -1,0 +1,85 @@
+"""The operation of one analysis."""
+
+from typing import Any
+
+from nodewise.analyses.declaration import Analysis
+from nodewise.analyses.examples import example_request
+from nodewise.analyses.spelling import Kind, kinds_of
+from nodewise.api.spec import parts
+from nodewise.api.spec.parts import Json, parameter
+from nodewise.exports import formats_of
+
+_FILE = {
+    "type": "string",
+    "format": "binary",
+    "description": "CSV or other delimited text, xlsx, Parquet, Arrow, .npy or JSON, gzipped or not.",
+}
+_HEADERS = [
+    parameter(
+        "Prefer",
+        "header",
+        "`respond-async` runs the analysis as a job, and answers 202 at once.",
+        {"type": "string", "enum": ["respond-async"]},
+    ),
+    parameter(
+        "Idempotency-Key",
+        "header",
+        "With a job: the same request under the same key gives the same job, and another request is refused.",
+        {"type": "string", "maxLength": 255},
+    ),
+]
+_LOCATION = {"Location": {"description": "The job's path.", "schema": {"type": "string"}}}
+
+
+def analysis_operation(analysis: Analysis[Any, Any]) -> Json:
+    formats, kinds = formats_of(analysis.name), kinds_of(analysis.options)
+    fields = analysis.options.model_json_schema()["properties"]
+    choice = {"type": "string", "enum": list(formats), "default": "json"}
+    content = parts.result_content(formats.values(), parts.reference(analysis.result.__name__))
+    accepted = parts.json_reply("The job has been stored, and will run.", "JobStatus")
+    return {
+        "operationId": analysis.name,
+        "tags": ["analyses"],
+        "summary": analysis.summary,
+        "description": analysis.description,
+        "security": parts.KEY_IF_SET,
+        "parameters": [
+            *(_query_parameter(name, fields[name], kinds[name]) for name in _own_options_first(analysis)),
+            parameter("format", "query", "The form of the result.", choice),
+            *_HEADERS,
+        ],
+        "requestBody": _request_body(analysis),
+        "responses": {
+            "200": {"description": "The result.", "content": content},
+            "202": accepted | {"headers": _LOCATION | parts.RETRY_AFTER},
+            **parts.errors(401, 408, 413, 415, 422, 429, 503, 504),
+        },
+    }
+
+
+def _own_options_first(analysis: Analysis[Any, Any]) -> list[str]:
+    """Those about reading a file, which are seldom needed, come last."""
+    declared = (name for model in analysis.options.__mro__ for name in vars(model).get("__annotations__", ()))
+    return [name for name in dict.fromkeys(declared) if name in analysis.options.model_fields]
+
+
+def _query_parameter(name: str, field: Json, kind: Kind) -> Json:
+    """A query has no null, and Swagger UI draws a proper input only for a single type."""
+    schema = {key: value for key, value in field.items() if key not in ("anyOf", "title") and value is not None}
+    schema |= next((choice for choice in field.get("anyOf", ()) if choice.get("type") != "null"), {})
+    description = schema.pop("description")
+    if kind.shape == "pairs":
+        schema["items"] = {"type": "string"}
+        description += " Each is written `a,b`."
+    elif kind.shape == "list":
+        description += " Repeat it, or separate the items with commas."
+    return parameter(name, "query", description, schema)
+
+
+def _request_body(analysis: Analysis[Any, Any]) -> Json:
+    schema = parts.reference(f"{analysis.name.title()}Body")
+    content: Json = {"application/json": {"schema": schema, "example": example_request(analysis)}}
+    if analysis.takes_data:
+        form = {"type": "object", "properties": {"file": _FILE}, "required": ["file"]}
+        content |= {"multipart/form-data": {"schema": form}, "application/octet-stream": {"schema": _FILE}}
+    return {"required": analysis.takes_data, "content": content}

@@ -1,0 +1,68 @@
+"""The schemas of bodies, options and results."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import ConfigDict, TypeAdapter
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
+from typing_extensions import is_typeddict
+
+from nodewise.analyses.declaration import Analysis
+from nodewise.api.operations import Health
+from nodewise.api.problems import Problem
+from nodewise.api.spec.parts import Json, reference
+from nodewise.schemas.jobs import JobList
+
+_DOCSTRINGS = ConfigDict(use_attribute_docstrings=True)
+_CELL = {"type": ["number", "null"]}
+_ROW_OBJECT = {"type": "object", "additionalProperties": {"type": ["number", "string", "null"]}}
+_TABLE = {
+    "data": {
+        "description": "One row for each observation, as an array or as an object keyed by name. `null` is missing.",
+        "type": "array",
+        "items": {"anyOf": [{"type": "array", "items": _CELL}, _ROW_OBJECT]},
+    },
+    "correlation": {
+        "description": "Instead of `data`: a correlation or covariance matrix, with the option `n_samples`.",
+        "type": "array",
+        "items": {"type": "array", "items": {"type": "number"}},
+    },
+    "names": {"description": "One for each column.", "type": "array", "items": {"type": "string"}},
+}
+
+
+class _Generator(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def typed_dict_schema(self, schema: core_schema.TypedDictSchema) -> JsonSchemaValue:
+        """pydantic reads the docstrings of a class's own fields only."""
+        generated = super().typed_dict_schema(schema)
+        for base in filter(is_typeddict, getattr(schema.get("cls"), "__orig_bases__", ())):
+            for name, description in _descriptions(base).items():
+                generated["properties"][name].setdefault("description", description)
+        return generated
+
+
+def _descriptions(typed_dict: Any) -> dict[str, str]:
+    fields = _definitions([typed_dict])[typed_dict.__name__]["properties"]
+    return {name: field["description"] for name, field in fields.items() if "description" in field}
+
+
+def _definitions(types: Sequence[Any]) -> Json:
+    adapter: TypeAdapter[Any] = TypeAdapter(tuple[*types], config=_DOCSTRINGS)  # type: ignore[valid-type]
+    return adapter.json_schema(ref_template="#/components/schemas/{model}", schema_generator=_Generator)["$defs"]
+
+
+def component_schemas(analyses: Sequence[Analysis[Any, Any]]) -> Json:
+    declared = [kind for analysis in analyses for kind in (analysis.options, analysis.result)]
+    schemas = _definitions([*declared, JobList, Health, Problem])
+    for analysis in analyses:
+        options = reference(analysis.options.__name__) | {"description": "The same options as in the query."}
+        schemas[f"{analysis.name.title()}Body"] = {
+            "type": "object",
+            "properties": (_TABLE if analysis.takes_data else {}) | {"options": options},
+            "additionalProperties": False,
+        }
+    return dict(sorted(schemas.items()))

@@ -1,0 +1,1 @@
+"""Admits work by the memory and the CPUs that the machine has."""

@@ -1,0 +1,27 @@
+"""What all of a process's analyses share."""
+
+from collections.abc import Callable
+
+from nodewise.analyses.declaration import Context
+from nodewise.capacity.memory import MemoryBudget
+from nodewise.estimation.pool import Pool
+from nodewise.settings import Settings
+
+
+class Resources:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.memory = MemoryBudget(settings.memory_bytes)
+        self._cluster = None
+        if settings.dask_scheduler:
+            from nodewise.estimation.cluster import DaskCluster
+
+            self._cluster = DaskCluster(settings.dask_scheduler)
+
+    def context(self, **hooks: Callable[..., None]) -> Context:
+        """`hooks` are the pool's `check` and `report`."""
+        return Context(Pool(workers=self.settings.workers, cluster=self._cluster, **hooks), self.settings)
+
+    def close(self) -> None:
+        if self._cluster is not None:
+            self._cluster.close()

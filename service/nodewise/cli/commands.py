@@ -1,0 +1,59 @@
+"""An analysis's command, made from its declaration. Its options are read as a query string's are."""
+
+from inspect import Parameter, Signature
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from nodewise.analyses.declaration import Analysis
+from nodewise.analyses.spelling import Kind, kinds_of
+from nodewise.cli.running import run
+from nodewise.exports import formats_of
+
+_METAVARS = {int: "INTEGER", float: "NUMBER", str: "TEXT"}
+_FILE = "A table: CSV or other text, xlsx, Parquet, Arrow, .npy or JSON, gzipped or not. - reads standard input."
+
+
+def add_command(app: typer.Typer, analysis: Analysis[Any, Any]) -> None:
+    def command(format: str | None, output: Path | None, file: Path | None = None, **options: Any) -> None:
+        lists = {name: [str(given)] if isinstance(given, bool) else given or [] for name, given in options.items()}
+        run(analysis, file, [(name, text) for name, texts in lists.items() for text in texts], format, output)
+
+    fields = analysis.options.model_fields
+    command.__signature__ = Signature(  # type: ignore[attr-defined]
+        [
+            *_in_and_out(analysis),
+            *(_option(name, kind, fields[name].description or "") for name, kind in kinds_of(analysis.options).items()),
+        ]
+    )
+    app.command(analysis.name, help=analysis.description.replace("`", ""), short_help=f"{analysis.summary}.")(command)
+
+
+def _in_and_out(analysis: Analysis[Any, Any]) -> list[Parameter]:
+    format_option = typer.Option(
+        metavar="|".join(["table", *formats_of(analysis.name)]),
+        help="By default: what the suffix of --output says, a table in a terminal, and otherwise JSON.",
+    )
+    output_option = typer.Option("--output", "-o", metavar="FILE", help="Write the result here.")
+    file = Parameter("file", Parameter.KEYWORD_ONLY, annotation=Annotated[Path, typer.Argument(help=_FILE)])
+    return [
+        *([file] if analysis.takes_data else []),
+        _parameter("format", Annotated[str | None, format_option]),
+        _parameter("output", Annotated[Path | None, output_option]),
+    ]
+
+
+def _option(name: str, kind: Kind, description: str) -> Parameter:
+    flag, description = name.replace("_", "-"), description.replace("`", "")
+    if isinstance(kind.default, str | int | float):
+        description += f"  [default: {str(kind.default).lower()}]"
+    if kind.scalar is bool:
+        return _parameter(name, Annotated[bool | None, typer.Option(f"--{flag}/--no-{flag}", help=description)])
+    one = "|".join(kind.choices) or _METAVARS[kind.scalar]
+    metavar = {"one": one, "list": f"{one},...", "pairs": "A,B"}[kind.shape]
+    return _parameter(name, Annotated[list[str] | None, typer.Option(f"--{flag}", metavar=metavar, help=description)])
+
+
+def _parameter(name: str, annotation: Any) -> Parameter:
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

@@ -1,0 +1,90 @@
+"""Runs an analysis from a file to the terminal, a pipe or another file."""
+
+import sys
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from nodewise.analyses.declaration import Analysis
+from nodewise.analyses.files import read_file
+from nodewise.analyses.options import Texts
+from nodewise.analyses.request import Request, format_named, read
+from nodewise.capacity.resources import Resources
+from nodewise.cli.progress import progress_bar
+from nodewise.cli.text import printable
+from nodewise.errors import InputError
+from nodewise.exports import formats_of
+from nodewise.settings import read_settings
+
+TABLE = "table"
+
+
+def run(analysis: Analysis[Any, Any], file: Path | None, texts: Texts, format: str | None, output: Path | None) -> None:
+    output = None if output == Path("-") else output
+    format = format or _default_format(analysis.name, output)
+    _check_output(output, file)
+    result = _result(analysis, file, texts, "json" if format == TABLE else format)
+    if format == TABLE:
+        from nodewise.cli.terminal import render
+
+        content = render(analysis.name, result, in_terminal=output is None and sys.stdout.isatty())
+    else:
+        content = format_named(analysis.name, format).render(result)
+        if output is None and sys.stdout.isatty():
+            content = "\n".join(map(printable, content.decode().splitlines())).encode()
+    _write(content, output)
+    if format not in (TABLE, "json", "html"):
+        _warn(result)
+
+
+def _result(analysis: Analysis[Any, Any], file: Path | None, texts: Texts, format: str) -> Mapping[str, Any]:
+    settings = read_settings()
+    body = b"" if file is None else read_file(file, settings)
+    with closing(Resources(settings)) as resources, progress_bar(analysis.name) as report:
+        fits = resources.memory.check_fits
+        task = read(Request(analysis, body, texts, format), settings, lambda cost: fits(cost.memory))
+        del body
+        fits(task.cost.memory)
+        return task.run(resources.context(report=report))
+
+
+def _default_format(analysis: str, output: Path | None) -> str:
+    if output is None:
+        return TABLE if sys.stdout.isatty() else "json"
+    suffixes = {f".{export.suffix.lstrip('.')}": name for name, export in reversed(list(formats_of(analysis).items()))}
+    known = {"": "json", ".txt": TABLE, **suffixes}
+    if output.suffix.lower() not in known:
+        raise InputError(f"{analysis} writes no {output.suffix} files. Use {', '.join(suffixes)}, or give --format.")
+    return known[output.suffix.lower()]
+
+
+def _check_output(output: Path | None, file: Path | None) -> None:
+    """Before the work, so that none is lost."""
+    if output is None:
+        return
+    if output.is_dir() or not output.parent.is_dir():
+        raise InputError(f"Cannot write {output}: {'it is a folder' if output.is_dir() else 'its folder is missing'}.")
+    if file is not None and output.exists() and file.exists() and output.samefile(file):
+        raise InputError(f"The result would overwrite the data in {file}. Choose another --output.")
+
+
+def _write(content: bytes, output: Path | None) -> None:
+    ending = b"" if content.endswith(b"\n") else b"\n"
+    try:
+        if output is not None:
+            output.write_bytes(content + ending)
+        else:
+            sys.stdout.buffer.write(content + ending)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot write {output or 'the result'}: {error.strerror}.") from None
+
+
+def _warn(result: Mapping[str, Any]) -> None:
+    """For the formats that have no place for findings."""
+    for finding in result.get("diagnostics", {}).get("findings", ()):
+        if finding["severity"] == "warning":
+            print(f"warning: {printable(finding['message'])}", file=sys.stderr)

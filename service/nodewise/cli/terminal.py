@@ -1,0 +1,69 @@
+"""A result for a person to read: the findings first, then tables."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from nodewise.cli.summaries import SUMMARIES, Listing, Result
+from nodewise.cli.text import printable
+from nodewise.findings import counted
+
+_MOST_ROWS = 40
+_FILE_WIDTH = 120
+
+
+def render(analysis: str, result: Result, in_terminal: bool) -> bytes:
+    """A terminal gets the first rows of each table, and a file all of them."""
+    console = Console(force_terminal=in_terminal, width=None if in_terminal else _FILE_WIDTH, highlight=False)
+    with console.capture() as captured:
+        for block in _blocks(analysis, result, _MOST_ROWS if in_terminal else None):
+            console.print(block)
+    return captured.get().encode()
+
+
+def _blocks(analysis: str, result: Result, most: int | None) -> Iterator[RenderableType]:
+    observations = f" from {counted(result['n_samples'], 'observation')}" if "n_samples" in result else ""
+    yield Text(counted(len(result["names"]), "node") + observations, "bold")
+    for finding in result.get("diagnostics", {}).get("findings", ()):
+        style = "bold yellow" if finding["severity"] == "warning" else "bold"
+        yield Text.assemble(
+            "\n", (f"{finding['severity']} ({finding['code']}): ", style), printable(finding["message"])
+        )
+    for part in SUMMARIES[analysis](result):
+        if isinstance(part, str):
+            yield Text(f"\n{printable(part)}")
+            continue
+        yield Text(f"\n{part.title} ({len(part.rows):,})", "bold")
+        if part.rows:
+            yield _table(part, most)
+        if most and len(part.rows) > most:
+            yield Text(f"... and {len(part.rows) - most:,} more; --output FILE.json holds them all.", "dim")
+
+
+def _table(listing: Listing, most: int | None) -> Table:
+    first = listing.rows[0]
+    fields = [field for field in listing.fields.split() if field in first]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for field in fields:
+        justify: Any = "left" if isinstance(first[field], str | bool) else "right"
+        table.add_column(field.replace("_", " "), justify=justify, overflow="fold")
+    for row in listing.rows[:most]:
+        table.add_row(*(Text(_cell(row[field])) for field in fields))
+    return table
+
+
+def _cell(value: Any) -> str:
+    match value:
+        case None:
+            return "-"
+        case bool():
+            return "yes" if value else "no"
+        case float():
+            return f"{value:.1e}" if 0 < abs(value) < 0.001 else f"{value:.3f}"
+        case [low, high]:
+            return f"{low:.3f} to {high:.3f}"
+    return printable(str(value))

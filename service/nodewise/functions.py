@@ -1,0 +1,102 @@
+"""Each analysis as a Python function, which returns the same dictionary as the service's JSON."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from inspect import Parameter, signature
+from pathlib import Path
+from typing import Any
+
+from nodewise.analyses.declaration import Analysis, Context
+from nodewise.analyses.files import read_file
+from nodewise.analyses.options import options_from
+from nodewise.analyses.registry import NAMES, analysis_named
+from nodewise.analyses.request import NO_TABLE
+from nodewise.analyses.spelling import kinds_of
+from nodewise.errors import InputError
+from nodewise.estimation.pool import Pool
+from nodewise.limits import Limits
+from nodewise.tables import open_document, table_from
+
+_DEFAULT_LIMITS = Limits()
+_ABOUT_DATA = """\
+X
+    An array, a list of rows, a dict of columns, a pandas, polars or Arrow table, or the path of a file.
+names
+    The names of an array's columns.
+workers
+    The number of threads; by default one for each CPU.
+limits
+    A `nodewise.limits.Limits`, to raise or lower the limits on size.
+"""
+
+
+@cache
+def function_named(name: str) -> Callable[..., Any]:
+    analysis = analysis_named(name)
+
+    def with_data(
+        X: Any,
+        *,
+        names: Sequence[str] | None = None,
+        workers: int | None = None,
+        limits: Limits = _DEFAULT_LIMITS,
+        **keywords: Any,
+    ) -> Any:
+        typed = _as_json(analysis, keywords)
+        if not isinstance(X, str | os.PathLike):
+            options = options_from(analysis.options, typed)
+            table = table_from(X, options, limits, names, getattr(options, "group", None))
+        elif names is not None:
+            raise InputError("names is for arrays: a file's names come from its header.")
+        else:
+            document = open_document(read_file(Path(X), limits), limits)
+            options = options_from(analysis.options, document.options | typed)
+            table = document.table(options, getattr(options, "group", None))
+        return analysis.run(table, options, Context(Pool(workers), limits))
+
+    def without_data(*, limits: Limits = _DEFAULT_LIMITS, **keywords: Any) -> Any:
+        options = options_from(analysis.options, _as_json(analysis, keywords))
+        return analysis.run(NO_TABLE, options, Context(limits=limits))
+
+    return _documented(with_data if analysis.takes_data else without_data, analysis)
+
+
+def _as_json(analysis: Analysis[Any, Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Arrays, tuples and numpy's numbers become JSON's kinds, and one name may stand for a list of it."""
+    lists = {name for name, kind in kinds_of(analysis.options).items() if kind.shape == "list"}
+    return {
+        name: [value] if name in lists and value and isinstance(value, str) else value
+        for name, value in zip(keywords, map(_plain, keywords.values()), strict=True)
+    }
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    is_list = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+    return [_plain(item) for item in value] if is_list else value
+
+
+def _documented(function: Any, analysis: Analysis[Any, Any]) -> Callable[..., Any]:
+    """So that `help` and editors show the options."""
+    fields = analysis.options.model_fields
+    own = [parameter for parameter in signature(function).parameters.values() if parameter.name != "keywords"]
+    options = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=Parameter.empty if field.is_required() else field.default)
+        for name, field in fields.items()
+    ]
+    function.__signature__ = signature(function).replace(parameters=own + options, return_annotation=analysis.result)
+    function.__name__ = function.__qualname__ = analysis.name
+    function.__doc__ = (
+        f"{analysis.summary}.\n\n{analysis.description}\n\nParameters\n----------\n"
+        + (_ABOUT_DATA if analysis.takes_data else "")
+        + "".join(f"{name}\n    {field.description}\n" for name, field in fields.items())
+    )
+    return function
+
+
+def __getattr__(name: str) -> Callable[..., Any]:
+    if name not in NAMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return function_named(name)

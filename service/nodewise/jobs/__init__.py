@@ -1,0 +1,1 @@
+"""Background runs of the analyses, which outlive the process that accepted them."""
