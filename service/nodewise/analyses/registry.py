@@ -5,7 +5,7 @@ from typing import Any
 
 from nodewise.analyses.declaration import Analysis
 
-NAMES = ("fit", "path", "simulate")
+NAMES = ("fit", "path", "compare", "inference", "stability", "difference", "simulate")
 
 
 def analysis_named(name: str) -> Analysis[Any, Any]:

@@ -1,6 +1,6 @@
 """Options and result of the edge tests."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 from typing_extensions import TypedDict
@@ -19,6 +19,12 @@ class InferenceOptions(SampleOptions):
     confidence: float = Field(0.95, gt=0, lt=1, description="The coverage of each `interval`.")
     pairs: list[NamedPair] | None = Field(
         None, max_length=100_000, description="Pairs of nodes to report whether or not they are found as edges."
+    )
+    test: Literal["auto", "exact", "nodewise"] = Field(
+        "auto",
+        description="`exact` conditions on all other nodes, and needs more rows than columns. `nodewise` conditions "
+        "on the neighbours that the lasso selects, which finds more edges but assumes a sparse graph. `auto` is "
+        "`exact` from three rows a column.",
     )
     seed: Seed = 0
 
@@ -39,8 +45,10 @@ class TestedPair(Pair):
 class TestReport(TypedDict):
     """How the pairs were tested."""
 
-    method: str
+    method: Literal["exact", "nodewise"]
     """`exact`: t tests given all other nodes. `nodewise`: tests given the neighbours that the lasso selects."""
+    widened: bool
+    """Whether skew or heavy tails were seen, so that tests and intervals were widened to allow for them."""
     summary: str
     """The method and its grounds, in words."""
     pairs_tested: int

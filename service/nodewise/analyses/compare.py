@@ -1,0 +1,168 @@
+"""The nodewise lasso beside the graphical lasso and least squares."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+
+from nodewise.analyses.costs import BYTES_PER_COEFFICIENT, fit_cost, support_at
+from nodewise.analyses.declaration import Analysis, Context, Cost
+from nodewise.analyses.pairs import pair_names
+from nodewise.analyses.preparation import check_limit, prepare, tuning_of
+from nodewise.analyses.presentation import edge_list, records, tuning_report
+from nodewise.arrays import Floats, Indices
+from nodewise.diagnostics.convergence import convergence_findings
+from nodewise.diagnostics.report import fit_findings
+from nodewise.errors import InputError
+from nodewise.estimation import glasso
+from nodewise.estimation.inference.discoveries import discover
+from nodewise.estimation.inference.exact import exact_test
+from nodewise.estimation.network import Network, estimate
+from nodewise.estimation.pool import Pool
+from nodewise.estimation.sample import Sample
+from nodewise.estimation.tuning.choice import TuningRule
+from nodewise.findings import Finding, warnings_first
+from nodewise.schemas.compare import (
+    CompareOptions,
+    CompareResult,
+    GlassoMethod,
+    Graph,
+    NodewiseMethod,
+    OlsMethod,
+    Overlap,
+)
+from nodewise.schemas.result import TuningReport
+from nodewise.tables.table import Table
+
+Graphs = dict[Graph, Indices]
+"""The keys of each graph's edges."""
+
+
+def compare(table: Table, options: CompareOptions, context: Context) -> CompareResult:
+    tuning = tuning_of(options, context.limits)
+    prepared = prepare(table, options, context.part(0.0, 0.05))
+    sample, names = prepared.sample, table.names
+    nodewise, own, findings = _nodewise(sample, tuning, names, options, context.part(0.05, 0.15))
+    ols, tested = _ols(sample, names, options.fdr, context.part(0.15, 0.2))
+    graphical, penalised = _glasso(sample, names, options.glasso_penalty, context.pool.part(0.2, 1.0))
+    context.pool.report(1.0)
+    return {
+        **prepared.result(options),
+        "methods": {"nodewise": nodewise, "glasso": graphical, "ols": ols},
+        "overlaps": _overlaps(own | penalised | tested),
+        "diagnostics": {"findings": warnings_first(prepared.findings + findings)},
+    }
+
+
+def _nodewise(
+    sample: Sample, tuning: TuningRule, names: Sequence[str], options: CompareOptions, context: Context
+) -> tuple[NodewiseMethod, Graphs, list[Finding]]:
+    try:
+        network = _converged(estimate(sample, tuning, options.rule, context.pool), names)
+    except InputError as error:
+        if error.faults:  # a wrong option, which is the request's fault and not the method's
+            raise
+        return {"available": False, "reason": str(error)}, {}, []
+    count = len(network.lasso.coefficients.values)
+    check_limit("The number of coefficients", count, context.limits.max_coefficients, "Raise the penalty.")
+    method: NodewiseMethod = {
+        "available": True,
+        "edges": edge_list(network.edges, network.refit.weights, names),
+        "tuning": tuning_report(network, options.resolved_tuning),
+    }
+    graphs: Graphs = {"nodewise_or": network.selected.keys, "nodewise_and": network.selected.under("and").keys}
+    return method, graphs, fit_findings(network, names)
+
+
+def _converged(network: Network, names: Sequence[str]) -> Network:
+    if failures := convergence_findings(network.lasso.violations, names):
+        raise InputError(failures[0]["message"])
+    return network
+
+
+def _glasso(sample: Sample, names: Sequence[str], penalty: float | None, pool: Pool) -> tuple[GlassoMethod, Graphs]:
+    try:
+        fit, curve = (
+            glasso.by_ebic(sample, pool) if penalty is None else (glasso.at_penalty(sample, penalty, pool), None)
+        )
+    except InputError as error:
+        return {"available": False, "reason": str(error)}, {}
+    report: TuningReport = {
+        "rule": "fixed",
+        "penalty": fit.penalty,
+        "summary": "The penalty was given.",
+        "evidence": {"ebic": fit.ebic},
+    }
+    if curve is not None:
+        report["rule"] = "ebic"
+        report["summary"] = f"The penalty minimises the extended BIC of the whole graph, with gamma {glasso.GAMMA}."
+        if not len(fit.keys):
+            report["summary"] += " It prefers no edges, as it often does with few rows; glasso_penalty overrides it."
+        report["curve"] = {
+            "criterion": curve.criterion,
+            "penalties": curve.penalties.tolist(),
+            "values": curve.values.tolist(),
+        }
+    edges = records(_strongest_first(fit.keys, {"weight": fit.weights}, names))
+    return {"available": True, "edges": edges, "tuning": report}, {"glasso": fit.keys}
+
+
+def _ols(sample: Sample, names: Sequence[str], fdr: float, context: Context) -> tuple[OlsMethod, Graphs]:
+    limits = context.limits
+    try:
+        if sample.independent:
+            check_limit("The number of nodes in a dense inverse", sample.nodes, limits.max_matrix_nodes)
+        no_pairs = np.empty(0, np.int64)
+        found = discover(exact_test(sample), sample, fdr, no_pairs, limits.max_coefficients // 2, context.pool).edges
+    except InputError as error:
+        return {"available": False, "reason": str(error)}, {}
+    columns = {"weight": found.estimates, "p_value": found.p_values, "q_value": found.q_values}
+    return {"available": True, "edges": records(_strongest_first(found.keys, columns, names))}, {"ols": found.keys}
+
+
+def _strongest_first(keys: Indices, columns: dict[str, Floats], names: Sequence[str]) -> dict[str, object]:
+    order = np.lexsort((keys, -np.abs(columns["weight"])))
+    return {**pair_names(keys[order], names), **{name: column[order] for name, column in columns.items()}}
+
+
+def _overlaps(graphs: Graphs) -> list[Overlap]:
+    overlaps: list[Overlap] = []
+    for (first, one), (second, other) in combinations(graphs.items(), 2):
+        shared = len(np.intersect1d(one, other, assume_unique=True))
+        either = len(one) + len(other) - shared
+        overlaps.append(
+            {
+                "first": first,
+                "second": second,
+                "shared": shared,
+                "only_first": len(one) - shared,
+                "only_second": len(other) - shared,
+                "jaccard": shared / either if either else 1.0,
+            }
+        )
+    return overlaps
+
+
+def _cost(n: int, p: int, options: CompareOptions) -> Cost:
+    fit, rows = fit_cost(n, p, options), options.n_samples or n
+    block, inverted = min(p, glasso.MOST_NODES), min(p, 2_000) * (rows > p)
+    penalty = options.glasso_penalty
+    degree = min(support_at(rows, p, 2.5 / rows**0.5 if penalty is None else penalty), block)
+    seconds = (12 if penalty is None else 1) * (block * 3e-4 + block**3 * 2e-9)
+    return Cost(
+        int(fit.memory + 100 * block**2 + 80 * inverted**2 + p * degree * BYTES_PER_COEFFICIENT),
+        fit.seconds + min(seconds, glasso.MOST_SECONDS) + inverted**2 * (3e-7 + inverted * 1e-10),
+    )
+
+
+ANALYSIS = Analysis(
+    name="compare",
+    summary="Compare with the graphical lasso and least squares",
+    description="Estimates the graph in three ways and counts where they agree. Edges that all three find owe "
+    "little to the choice of method. A method that is undefined on the data, too large or not converged is reported "
+    "as unavailable, with the reason, while the others still answer.",
+    options=CompareOptions,
+    result=CompareResult,
+    run=compare,
+    cost=_cost,
+)

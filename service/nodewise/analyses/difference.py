@@ -1,0 +1,164 @@
+"""Whether two groups have the same network."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+
+from nodewise.analyses.costs import fit_cost
+from nodewise.analyses.declaration import Analysis, Context, Cost
+from nodewise.analyses.pairs import pair_names
+from nodewise.analyses.preparation import Prepared, check_limit, prepare, tuning_of
+from nodewise.analyses.presentation import named, records
+from nodewise.arrays import Indices, Mask
+from nodewise.diagnostics.columns import column_findings
+from nodewise.diagnostics.report import fit_findings
+from nodewise.errors import InputError, option_error
+from nodewise.estimation.difference import Contrast, Pooled, Verdict, aligned, permutation_test
+from nodewise.estimation.network import Network
+from nodewise.estimation.pool import Pool, available_cpus
+from nodewise.estimation.sample import Sample, from_rows
+from nodewise.findings import Finding, counted, quoted, warnings_first
+from nodewise.schemas.difference import DifferenceOptions, DifferenceResult, EdgeDifference, Group
+from nodewise.tables.table import Table
+
+_LEAST_ROWS = 4
+
+
+def difference(table: Table, options: DifferenceOptions, context: Context) -> DifferenceResult:
+    check_limit("permutations", options.permutations, context.limits.max_replicates)
+    if table.groups is None:
+        raise option_error("group", f"There is no column {quoted(options.group)} of groups in this input.")
+    names, labels, pool = table.names, table.groups.labels, context.pool.silent()
+    tuning, start = tuning_of(options, context.limits), 1 / (1 + options.permutations)
+    prepared, membership = _labelled(table, table.groups.membership, options, Context(pool, context.limits))
+    whole = prepared.sample
+    groups = [_group(whole, membership == at, label, pool) for at, label in enumerate(labels)]
+    usable = whole.usable & groups[0].usable & groups[1].usable
+    # Normal scores are taken once, within each group: ranking a shuffled mix would break ties by group.
+    pooled = Pooled(
+        aligned(groups, usable), groups[0].n, replace(whole.preparation, ranked=False), tuning, options.rule
+    )
+    networks = []
+    for at, label in enumerate(labels):
+        with _about_group(label):
+            networks.append(pooled.network((np.arange(whole.n) >= pooled.first_size) == at, pool))
+    observed, seconds = Contrast.of(networks), _seconds_per_permutation(whole.n, whole.p, options)
+    verdict = permutation_test(
+        pooled, observed, options.permutations, options.seed, seconds, context.pool.part(start, 1.0)
+    )
+    findings = [*prepared.findings, *_group_findings(whole, groups, networks, labels, names)]
+    return {
+        **prepared.result(options),
+        "groups": [_summary(network, label) for network, label in zip(networks, labels, strict=True)],
+        "structure": {"statistic": observed.structure, "p_value": verdict.structure},
+        "strength": {
+            "statistic": observed.strength,
+            "expected": verdict.expected_strength,
+            "p_value": verdict.strength,
+        },
+        "edges": _edges(observed, verdict, names),
+        "permutations": verdict.permutations,
+        "degenerate": options.permutations - verdict.permutations,
+        "diagnostics": {"findings": warnings_first(_one_for_each_code(findings))},
+    }
+
+
+def _labelled(
+    table: Table, membership: Indices, options: DifferenceOptions, context: Context
+) -> tuple[Prepared, Indices]:
+    """The sample of the rows that have a label, and the group of each."""
+    rows = np.flatnonzero(membership >= 0)
+    if unlabelled := len(membership) - len(rows):
+        message = f"Left out {counted(unlabelled, 'row')} with no value in {quoted(options.group)}."
+        finding = Finding(code="rows_dropped", severity="warning", message=message, nodes=[])
+        row_labels = [table.row_name(row) for row in rows.tolist()]
+        table = replace(table, values=table.values[rows], row_labels=row_labels, findings=(*table.findings, finding))
+    prepared = prepare(table, options, context)
+    return prepared, membership[rows if prepared.kept is None else rows[prepared.kept]]
+
+
+def _group(whole: Sample, rows: Mask, label: str, pool: Pool) -> Sample:
+    if (count := int(rows.sum())) < _LEAST_ROWS:
+        message = f"The group {quoted(label)} has {counted(count, 'usable row')}, and needs at least {_LEAST_ROWS}."
+        raise option_error("group", message)
+    with _about_group(label):
+        return from_rows(whole.rows[rows], whole.preparation, pool)
+
+
+@contextmanager
+def _about_group(label: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"In the group {quoted(label)}: {error}", error.faults) from None
+
+
+def _summary(network: Network, label: str) -> Group:
+    return {
+        "label": label,
+        "n_samples": network.sample.n,
+        "edge_count": len(network.edges.sources),
+        "strength": float(np.abs(network.refit.weights).sum()),
+    }
+
+
+def _edges(observed: Contrast, verdict: Verdict, names: Sequence[str]) -> list[EdgeDifference]:
+    order = np.argsort(-observed.gaps, kind="stable")
+    return records(
+        {
+            **pair_names(observed.keys[order], names),
+            "first_weight": observed.first[order],
+            "second_weight": observed.second[order],
+            "difference": (observed.first - observed.second)[order],
+            "p_value": verdict.edges[order],
+            "unadjusted_p_value": verdict.edges_unadjusted[order],
+        }
+    )
+
+
+def _group_findings(
+    whole: Sample, groups: list[Sample], networks: list[Network], labels: Sequence[str], names: Sequence[str]
+) -> Iterator[Finding]:
+    known = set(named(np.flatnonzero(~whole.usable), names))
+    for group, network, label in zip(groups, networks, labels, strict=True):
+        lost = [finding for finding in column_findings(group, names) if not known.issuperset(finding["nodes"])]
+        for finding in [*lost, *fit_findings(network, names)]:
+            both = " It is left out of both groups' graphs." if finding in lost else ""
+            yield {**finding, "message": f"In the group {quoted(label)}: {finding['message']}{both}"}
+
+
+def _one_for_each_code(findings: Iterable[Finding]) -> list[Finding]:
+    joined: dict[str, Finding] = {}
+    for finding in findings:
+        if (earlier := joined.setdefault(finding["code"], finding)) is not finding:
+            joined[finding["code"]] = {
+                **warnings_first([earlier, finding])[0],
+                "message": f"{earlier['message']} {finding['message']}",
+                "nodes": list(dict.fromkeys(earlier["nodes"] + finding["nodes"])),
+            }
+    return list(joined.values())
+
+
+def _seconds_per_permutation(n: int, p: int, options: DifferenceOptions) -> float:
+    return 1e-3 + 2 * fit_cost(max(n // 2, _LEAST_ROWS), p, options).seconds
+
+
+def _cost(n: int, p: int, options: DifferenceOptions) -> Cost:
+    memory = fit_cost(n, p, options).memory * (4 + 2 * available_cpus()) + 8 * n * p * (4 + available_cpus())
+    return Cost(memory, (2 + options.permutations) * _seconds_per_permutation(n, p, options))
+
+
+ANALYSIS = Analysis(
+    name="difference",
+    summary="Compare two groups' networks",
+    description="Fits each group, then shuffles the group labels and fits again, to test the largest difference in "
+    "an edge, the difference in overall strength, and each edge. The groups may differ in size, means and variances. "
+    "A large p-value does not show that the networks are the same.",
+    options=DifferenceOptions,
+    result=DifferenceResult,
+    run=difference,
+    cost=_cost,
+    example={"group": "site", "permutations": 99},
+)

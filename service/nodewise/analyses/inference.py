@@ -1,0 +1,155 @@
+"""Edges at a stated false discovery rate."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from nodewise.analyses.costs import BYTES_PER_COEFFICIENT, sample_cost, solving_seconds
+from nodewise.analyses.declaration import Analysis, Context, Cost
+from nodewise.analyses.pairs import pair_names
+from nodewise.analyses.preparation import prepare
+from nodewise.analyses.presentation import named, positions, records
+from nodewise.arrays import Indices
+from nodewise.diagnostics.columns import column_findings
+from nodewise.errors import option_error
+from nodewise.estimation.inference.discoveries import Tested, discover
+from nodewise.estimation.inference.exact import exact_test
+from nodewise.estimation.inference.selection import neighbourhood_test
+from nodewise.estimation.inference.tails import Widened, widened
+from nodewise.estimation.inference.tile import PairTest
+from nodewise.estimation.pool import available_cpus
+from nodewise.estimation.sample import Sample
+from nodewise.findings import Finding, listed, quoted, warnings_first
+from nodewise.schemas.inference import InferenceOptions, InferenceResult, TestedPair
+from nodewise.tables.table import Table
+
+_ROWS_PER_NODE_FOR_EXACT = 3
+_ROWS_FOR_NODEWISE = 100
+
+_SUMMARIES = {
+    "exact": "Each pair has a t test of its partial correlation given all other nodes.",
+    "nodewise": "Each pair is tested from both ends, given the neighbours that the lasso selects for that end. This "
+    "assumes that a node has few neighbours.",
+}
+
+
+def inference(table: Table, options: InferenceOptions, context: Context) -> InferenceResult:
+    names, pool = table.names, context.pool
+    ends = _named_pairs(options.pairs or [], names)
+    prepared = prepare(table, options, context.part(0.0, 0.1))
+    sample = prepared.sample
+    method = _method(sample.sizes[sample.usable].min(initial=sample.n), sample.nodes, options)
+    plain: PairTest
+    if method == "exact":
+        plain = exact_test(sample)
+    else:
+        sample, plain = neighbourhood_test(sample, pool.part(0.1, 0.3))
+    _check_testable(ends, sample, names)
+    robust = widened(plain, sample, pool.silent())
+    wanted = ends.min(axis=1) * sample.p + ends.max(axis=1)
+    most_edges = context.limits.max_coefficients // 2
+    found = discover(robust or plain, sample, options.fdr, wanted, most_edges, pool.part(0.3, 1.0))
+    edges = found.edges.at(np.lexsort((-np.abs(found.edges.estimates), found.edges.p_values)))
+    # The tests can reveal more collinear columns, so the later finding of a code replaces the earlier.
+    about_data = {finding["code"]: finding for finding in [*prepared.findings, *column_findings(sample, names)]}
+    findings = [*about_data.values(), *_shape_findings(robust, names, options), *_size_findings(sample, method, edges)]
+    return {
+        **prepared.result(options),
+        "test": {
+            "method": method,
+            "widened": robust is not None,
+            "summary": f"{_SUMMARIES[method]} Benjamini-Hochberg keeps the false discovery rate at {options.fdr:g}.",
+            "pairs_tested": found.pairs,
+        },
+        "edges": _listing(edges, names, options.confidence),
+        "pairs": _listing(found.wanted, names, options.confidence),
+        "diagnostics": {"findings": warnings_first(findings)},
+    }
+
+
+def _method(n: float, p: int, options: InferenceOptions) -> Literal["exact", "nodewise"]:
+    if options.test != "auto":
+        return options.test
+    return "exact" if n >= _ROWS_PER_NODE_FOR_EXACT * p else "nodewise"
+
+
+def _named_pairs(pairs: Sequence[Sequence[str]], names: Sequence[str]) -> Indices:
+    """One row of two positions for each pair."""
+    for first, second in pairs:
+        if first == second:
+            raise option_error("pairs", f"pairs joins {quoted(first)} to itself; a pair is two different nodes.")
+    return np.array(positions([name for pair in pairs for name in pair], names, "pairs"), np.int64).reshape(-1, 2)
+
+
+def _check_testable(ends: Indices, sample: Sample, names: Sequence[str]) -> None:
+    if aside := named(np.unique(ends[~sample.usable[ends]]), names):
+        raise option_error(
+            "pairs", f"pairs names {listed(aside)}, but a constant or collinear column has no partial correlation."
+        )
+
+
+def _listing(tested: Tested, names: Sequence[str], confidence: float) -> list[TestedPair]:
+    return records(
+        {
+            **pair_names(tested.keys, names),
+            "partial_correlation": tested.estimates,
+            "interval": tested.intervals(confidence),
+            "p_value": tested.p_values,
+            "q_value": tested.q_values,
+        }
+    )
+
+
+def _shape_findings(robust: Widened | None, names: Sequence[str], options: InferenceOptions) -> list[Finding]:
+    if robust is None:
+        return []
+    worst = named(robust.worst_first, names)
+    advice = "Many tied values cause this." if options.transform == "rank" else "transform=rank may find more edges."
+    message = (
+        f"Skew or heavy tails, most of all in {listed(worst)}, would make Gaussian tests find false edges, so tests "
+        f"and intervals were widened. {advice}"
+    )
+    return [Finding(code="non_normal_residuals", severity="info", message=message, nodes=worst)]
+
+
+def _size_findings(sample: Sample, method: str, edges: Tested) -> list[Finding]:
+    findings = []
+    if method == "nodewise" and sample.n < _ROWS_FOR_NODEWISE:
+        message = (
+            f"{sample.n:,} rows reveal only the strongest neighbours among {sample.nodes:,} columns, so an indirect "
+            "link can pass for an edge more often than fdr says. Add rows, or choose fewer columns."
+        )
+        findings.append(Finding(code="small_sample", severity="warning", message=message, nodes=[]))
+    if not len(edges.keys):
+        message = (
+            "No pair passes the false discovery rate, which is not proof of independence. Name pairs in `pairs` to "
+            "see which sizes their intervals leave open."
+        )
+        findings.append(Finding(code="empty_graph", severity="info", message=message, nodes=[]))
+    return findings
+
+
+def _cost(n: int, p: int, options: InferenceOptions) -> Cost:
+    sample, rows, pairs = sample_cost(n, p, options), options.n_samples or n, p * p / 2
+    tiles = available_cpus() * min(p, 256) * (60_000 + 64 * min(n, 2 * p))
+    memory = 120 * min(pairs, 1e7 * options.fdr) + (5 * p + len(options.pairs or [])) * BYTES_PER_COEFFICIENT
+    if _method(rows, p, options) == "exact":
+        memory, seconds = memory + 32 * p * p, p**3 * 1e-10 + pairs * 5e-7
+    else:
+        seconds = 10 * solving_seconds(rows, p, 8) + pairs * (2e-7 + n * 5e-10)
+    return Cost(int(sample.memory + memory + tiles + 8 * n * p), 2e-3 + sample.seconds + seconds + n * p * 1e-8)
+
+
+ANALYSIS = Analysis(
+    name="inference",
+    summary="Test the edges",
+    description="A lasso graph carries no error rate. This tests every pair's partial correlation, also with more "
+    "columns than rows, and lists the edges at a stated false discovery rate with intervals, p-values and q-values. "
+    "The tests take rows to be independent.",
+    options=InferenceOptions,
+    result=InferenceResult,
+    run=inference,
+    cost=_cost,
+    example={"fdr": 0.1},
+)

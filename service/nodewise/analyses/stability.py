@@ -1,0 +1,163 @@
+"""How far edges and centralities survive resampling."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from nodewise.analyses.costs import BYTES_PER_COEFFICIENT, fit_cost, sample_cost
+from nodewise.analyses.declaration import Analysis, Context, Cost
+from nodewise.analyses.fit import estimate_network
+from nodewise.analyses.pairs import pair_names
+from nodewise.analyses.preparation import check_limit, tuning_of
+from nodewise.analyses.presentation import records, tuning_report
+from nodewise.arrays import Floats, Indices
+from nodewise.diagnostics.report import fit_findings
+from nodewise.errors import option_error
+from nodewise.estimation import stability as resampled
+from nodewise.estimation.keyed import looked_up
+from nodewise.estimation.network import Network
+from nodewise.estimation.pool import Pool, available_cpus
+from nodewise.estimation.stability import CENTRALITIES, DROPS, Losses, Plan
+from nodewise.findings import Finding, warnings_first
+from nodewise.schemas.stability import (
+    CaseDropStep,
+    StabilityOptions,
+    StabilityResult,
+    StableEdge,
+    StableNode,
+    UnselectedPair,
+)
+from nodewise.tables.table import Table
+
+_WORTH_LISTING = 0.1
+_TOO_UNSTABLE = 0.25
+_FITS_PER_BOOTSTRAP = 0.35
+
+
+def stability(table: Table, options: StabilityOptions, context: Context) -> StabilityResult:
+    _check(table, options, context)
+    names, pool, count = table.names, context.pool, options.replicates
+    work = np.cumsum([1, count, _FITS_PER_BOOTSTRAP * count, options.case_drops])
+    fitted, subsampled, bootstrapped, _ = (work / work[-1]).tolist()
+    prepared, network = estimate_network(table, options, context.part(0.0, fitted))
+    size = len(network.lasso.coefficients.values)
+    check_limit("The number of coefficients", size, context.limits.max_coefficients, "Raise the penalty.")
+    sample, tuning = resampled.with_redundant_columns_blank(network.sample), tuning_of(options, context.limits)
+    seconds = _seconds_per_fit(sample.n, sample.p, options)
+    plan = Plan(sample, tuning, options.rule, options.centrality, options.seed, seconds)
+    full = resampled.centralities(network.edges, network.refit.weights, plan.paths, pool.silent())
+    keys, shares, subsamples = resampled.frequencies(plan, count, pool.part(fitted, subsampled))
+    of_edges, of_nodes, bootstraps = resampled.intervals(
+        plan, network, count, options.confidence, pool.part(subsampled, bootstrapped)
+    )
+    coefficients, steps, drops = _case_dropping(plan, full, options.case_drops, pool.part(bootstrapped, 1.0))
+    failed = max(subsamples.degenerate, bootstraps.degenerate) / count
+    findings = [*prepared.findings, *fit_findings(network, names), *_size_findings(coefficients, failed)]
+    return {
+        **prepared.result(options),
+        "tuning": tuning_report(network, options.resolved_tuning),
+        "edges": _edges(network, looked_up(network.edges.keys, keys, shares), of_edges, names),
+        "unselected": _unselected(keys, shares, network.edges.keys, names),
+        "nodes": _nodes(full, of_nodes, names),
+        "stability_coefficients": coefficients,
+        "case_drops": steps,
+        "degenerate": {
+            "subsamples": subsamples.degenerate,
+            "bootstraps": bootstraps.degenerate,
+            "case_drops": drops.degenerate,
+            "lost_columns": subsamples.with_lost_columns + bootstraps.with_lost_columns + drops.with_lost_columns,
+        },
+        "diagnostics": {"findings": warnings_first(findings)},
+    }
+
+
+def _check(table: Table, options: StabilityOptions, context: Context) -> None:
+    if table.n_samples is not None:
+        raise option_error("n_samples", "stability resamples rows, and a correlation or covariance matrix has none.")
+    if 0 < options.case_drops < len(DROPS):
+        raise option_error("case_drops", f"case_drops must be 0, or at least {len(DROPS)}: one fit for each step.")
+    for name in ("replicates", "case_drops"):
+        check_limit(name, getattr(options, name), context.limits.max_replicates)
+
+
+def _case_dropping(
+    plan: Plan, full: Floats, count: int, pool: Pool
+) -> tuple[dict[str, float | None], list[CaseDropStep], Losses]:
+    if not count:
+        return {}, [], Losses(0, 0)
+    fits, agreement, losses = resampled.case_dropping(plan, full, count, pool)
+    shares = [dict(zip(CENTRALITIES, row, strict=False)) for row in agreement.tolist()]
+    coefficients = resampled.stability_coefficients(agreement, full, plan.sample)
+    steps = records({"dropped": DROPS.round(3), "fits": fits, "agreement": shares})
+    return dict(zip(CENTRALITIES, coefficients, strict=False)), steps, losses
+
+
+def _edges(network: Network, frequencies: Floats, intervals: Floats, names: Sequence[str]) -> list[StableEdge]:
+    edges, weights = network.edges, network.refit.weights
+    order = np.argsort(-np.abs(weights), kind="stable")
+    return records(
+        {
+            **pair_names(edges.keys[order], names),
+            "weight": weights[order],
+            "mutual": edges.mutual[order],
+            "frequency": frequencies[order],
+            "interval": intervals[order],
+        }
+    )
+
+
+def _unselected(keys: Indices, shares: Floats, found: Indices, names: Sequence[str]) -> list[UnselectedPair]:
+    places = np.flatnonzero((shares >= _WORTH_LISTING) & ~np.isin(keys, found))
+    places = places[np.argsort(-shares[places], kind="stable")]
+    return records({**pair_names(keys[places], names), "frequency": shares[places]})
+
+
+def _nodes(full: Floats, intervals: Floats, names: Sequence[str]) -> list[StableNode]:
+    columns: dict[str, Any] = {"name": names}
+    for name, values, ranges in zip(CENTRALITIES, full, intervals, strict=False):
+        columns |= {name: values, f"{name}_interval": ranges}
+    return records(columns)
+
+
+def _size_findings(coefficients: dict[str, float | None], failed: float) -> list[Finding]:
+    sentences = []
+    if unstable := [name for name, value in coefficients.items() if value is not None and value < _TOO_UNSTABLE]:
+        sentences.append(
+            f"The order of nodes by {' or '.join(unstable)} does not survive dropping a quarter of the rows, so do "
+            "not rank nodes by it."
+        )
+    if failed > 0.05:
+        sentences.append(f"{failed:.0%} of the replicates could not be fitted, and the rest may flatter the graph.")
+    if not sentences:
+        return []
+    message = " ".join([*sentences, "More rows would help."])
+    return [Finding(code="small_sample", severity="warning", message=message, nodes=[])]
+
+
+def _seconds_per_fit(n: int, p: int, options: StabilityOptions) -> float:
+    return 5e-4 + fit_cost(n, p, options).seconds + (p * p * 3e-7 if options.centrality else 0)
+
+
+def _cost(n: int, p: int, options: StabilityOptions) -> Cost:
+    fit, count = fit_cost(n, p, options), options.replicates
+    fits = 1 + (1 + _FITS_PER_BOOTSTRAP) * count + options.case_drops
+    edges = max((fit.memory - sample_cost(n, p, options).memory) / BYTES_PER_COEFFICIENT / 2, p)
+    tails = 20 * (min(edges, p * p / 2) + 4 * p) * (count * (1 - options.confidence) + 4)
+    tally = 48 * min(p * p / 2, count * edges / 10)
+    memory = (fit.memory + 8 * n * p) * (1 + available_cpus()) + tails + tally + 3_000_000
+    return Cost(int(memory), fits * _seconds_per_fit(n, p, options))
+
+
+ANALYSIS = Analysis(
+    name="stability",
+    summary="Resample the network",
+    description="How often each edge survives subsampling, bootstrap intervals of weights and centralities, and how "
+    "many rows can be dropped before the order of nodes by centrality changes. A stable edge is not thereby a true "
+    "one: for an error rate, use inference.",
+    options=StabilityOptions,
+    result=StabilityResult,
+    run=stability,
+    cost=_cost,
+    example={"replicates": 50, "case_drops": 50},
+)

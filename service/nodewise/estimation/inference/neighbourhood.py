@@ -1,0 +1,175 @@
+"""Tests given the neighbours that the lasso selects, for when rows are too few to condition on all nodes.
+
+From j's side, r is the partial correlation of j and k given j's other neighbours. With a^2 the share of k's variance,
+given those and j, that k's own neighbours leave unexplained, r a estimates the partial correlation given all nodes,
+with variance a^2 / n. The two sides' errors correlate by a_j a_k, and generalised least squares joins them.
+
+Chance neighbours make this too bold, and so do real ones that were missed. So it is done twice, with a strict and a
+lenient selection, and the weaker evidence counts. Sizes are the mean of the two, and their gap widens the interval.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from nodewise.arrays import Floats, Indices
+from nodewise.estimation.compiled import kernel
+from nodewise.estimation.gram import Gram
+from nodewise.estimation.inference.tile import (
+    LARGEST_CORRELATION,
+    Observations,
+    Places,
+    Tile,
+    correlations_between,
+    normal_p_values,
+    normal_score,
+)
+from nodewise.estimation.moments import SECONDS_PER_PRODUCT
+from nodewise.estimation.solver.support import DEPENDENT, append, empty_support, least_squares, solve
+from nodewise.estimation.sparse import Sparse
+
+
+class _Side(NamedTuple):
+    """Node j is the row, and k the column."""
+
+    correlations: Floats
+    """r: of j and k, given j's other neighbours."""
+    others: Floats
+    """The variance of k that j's other neighbours leave."""
+    own: Floats
+    """The variance of j that its neighbours and k leave."""
+    terms: Floats
+    """The number of j's other neighbours."""
+
+    def at(self, places: Places) -> "_Side":
+        return _Side._make(part[places] for part in self)
+
+    def mirrored(self) -> "_Side":
+        return _Side._make(part.T for part in self)
+
+
+@dataclass(frozen=True)
+class NeighbourhoodTest:
+    gram: Gram
+    observations: Observations
+    strict: Sparse
+    lenient: Sparse
+
+    @property
+    def seconds_per_pair(self) -> float:
+        products = 2 * (1 + len(self.lenient.indices) / self.gram.size) * self.gram.columns.shape[1]
+        return 1.5e-7 + products * SECONDS_PER_PRODUCT
+
+    def tile(self, rows: Indices, columns: Indices) -> Tile:
+        forward, backward = self._sides(rows, columns), self._sides(columns, rows)
+        counts = self.observations.between(rows, columns)
+        strict, lenient = ((one, other.mirrored()) for one, other in zip(forward, backward, strict=True))
+        scores = np.minimum(_joint_scores(*strict, counts), _joint_scores(*lenient, counts))
+
+        def sizes(places: Places) -> tuple[Floats, Floats]:
+            (first, first_variance), (second, second_variance) = (
+                _joint_sizes(one.at(places), other.at(places), counts[places]) for one, other in (strict, lenient)
+            )
+            return (first + second) / 2, np.sqrt((first_variance + second_variance + (first - second) ** 2) / 2)
+
+        return Tile(scores, normal_p_values(scores), sizes)
+
+    def _sides(self, nodes: Indices, partners: Indices) -> list[_Side]:
+        """Under the strict selection and the lenient one."""
+        selections, needed = (self.strict, self.lenient), np.zeros(self.gram.size, bool)
+        needed[nodes] = True
+        for selection in selections:
+            needed[selection.indices[selection.indptr[nodes[0]] : selection.indptr[nodes[-1] + 1]]] = True
+        block, row_of = correlations_between(self.gram, np.flatnonzero(needed), partners), np.cumsum(needed) - 1
+        return [
+            _Side(*_condition(self.gram, selection.indptr, selection.indices, nodes, partners, block, row_of))
+            for selection in selections
+        ]
+
+
+def _shares(one: _Side, other: _Side) -> tuple[Floats, Floats, Floats, Floats]:
+    """Each side's a, and the weights of the two sides' scores, scaled so that their sum has variance 1."""
+    a = np.sqrt(np.minimum(other.own / (one.others * (1 - one.correlations**2)), 1 - 1e-6))
+    b = np.sqrt(np.minimum(one.own / (other.others * (1 - other.correlations**2)), 1 - 1e-6))
+    first, second = 1 / a - a, 1 / b - b
+    scale = 1 / np.sqrt(first * first + second * second + 2 * a * b * first * second)
+    return a, b, first * scale, second * scale
+
+
+def _freedom(side: _Side, counts: Floats) -> Floats:
+    return np.maximum(counts - side.terms - 2, 1.0)
+
+
+def _joint_scores(one: _Side, other: _Side, counts: Floats) -> Floats:
+    _, _, first, second = _shares(one, other)
+    return np.abs(
+        first * normal_score(one.correlations, _freedom(one, counts))
+        + second * normal_score(other.correlations, _freedom(other, counts))
+    )
+
+
+def _joint_sizes(one: _Side, other: _Side, counts: Floats) -> tuple[Floats, Floats]:
+    """The partial correlation, and the variance of its Fisher transform."""
+    a, b, first, second = _shares(one, other)
+    precision = first / a + second / b
+    rho = (first * one.correlations + second * other.correlations) / precision
+    freedom = np.maximum((_freedom(one, counts) + _freedom(other, counts)) / 2 - 1, 1e-6)
+    # By the delta method; the second term is the error in a, which counts only where there is an edge.
+    null_variance = 1 / precision**2
+    return rho, (null_variance + rho**2 * np.maximum(1 - null_variance, 0)) / freedom
+
+
+@kernel
+def _condition(
+    gram: Gram, indptr: Indices, indices: Indices, nodes: Indices, partners: Indices, block: Floats, row_of: Indices
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """The fields of a `_Side`. Row `row_of[j]` of `block` holds j's correlations with the partners."""
+    shape, room = (len(nodes), len(partners)), 1
+    correlations, others, own, terms = np.empty(shape), np.ones(shape), np.empty(shape), np.empty(shape)
+    for node in nodes:
+        room = max(room, indptr[node + 1] - indptr[node] + 1)
+    support, whitened, unit = empty_support(room), np.empty((room, len(partners))), np.empty(room)
+    position = np.full(len(gram.weights), -1, np.int64)
+    for row, node in enumerate(nodes):
+        size: int = np.int64(0)  # type: ignore[assignment]
+        for neighbour in indices[indptr[node] : indptr[node + 1]]:
+            if append(gram, support, size, neighbour, node, 1.0) >= DEPENDENT:
+                position[neighbour] = size
+                size += 1
+        left = max(least_squares(support, size, support.coefficients), DEPENDENT)
+        append(gram, support, size, node, node, 1.0)
+        _whiten(support.lower, support.members[: size + 1], block, row_of, whitened, others[row])
+        for column, partner in enumerate(partners):
+            place = position[partner]
+            if place < 0:
+                variance = max(others[row, column], DEPENDENT)
+                r = whitened[size, column] / np.sqrt(variance)
+            else:
+                for i in range(size):
+                    unit[i] = i == place
+                solve(support, size, unit)
+                variance, slope = 1 / unit[place], support.coefficients[place]
+                r = slope * np.sqrt(variance / (left + slope * slope * variance))
+            r = min(max(r, -LARGEST_CORRELATION), LARGEST_CORRELATION)
+            correlations[row, column], others[row, column] = r, variance
+            own[row, column], terms[row, column] = (left * (1 - r * r), size) if place < 0 else (left, size - 1)
+        for member in support.members[:size]:
+            position[member] = -1
+    return correlations, others, own, terms
+
+
+@kernel
+def _whiten(lower: Floats, members: Indices, block: Floats, row_of: Indices, whitened: Floats, others: Floats) -> None:
+    """Correlate the partners with each member's residual on the earlier ones; all but the last reduce `others`."""
+    for i in range(len(members)):
+        factor, source, target = lower[i * (i + 1) // 2 :], block[row_of[members[i]]], whitened[i]
+        for k in range(len(target)):
+            target[k] = source[k] / factor[i]
+        for t in range(i):
+            weight, earlier = factor[t] / factor[i], whitened[t]
+            for k in range(len(target)):
+                target[k] -= weight * earlier[k]
+        if i < len(members) - 1:
+            for k in range(len(target)):
+                others[k] -= target[k] * target[k]

@@ -1,0 +1,61 @@
+"""The neighbours that the tests condition on: the support on a node's lasso path with the least n log RSS + k cost,
+by least squares. A cost is the chi-square that a stated number of unrelated columns would pass by chance.
+"""
+
+from dataclasses import replace
+from statistics import NormalDist
+
+import numpy as np
+
+from nodewise.arrays import Floats
+from nodewise.estimation.collinearity import Sources
+from nodewise.estimation.inference.neighbourhood import NeighbourhoodTest
+from nodewise.estimation.inference.tile import Observations, correlations_between
+from nodewise.estimation.pool import Pool
+from nodewise.estimation.regressions import regress, walk
+from nodewise.estimation.sample import Sample
+from nodewise.estimation.solver.knots import Knots
+from nodewise.estimation.solver.support import DEPENDENT
+from nodewise.estimation.sparse import Sparse, offsets
+
+_STRICT = 0.05
+_PATIENCE = 10.0
+
+
+def neighbourhood_test(sample: Sample, pool: Pool) -> tuple[Sample, NeighbourhoodTest]:
+    """Also the sample, with any column set aside that turns out to be an exact combination of earlier ones."""
+    # The scarcer the rows, the more real neighbours hide among chance ones.
+    lenient = float(np.clip(2 * sample.nodes / sample.n, 0.5, 3.0))
+    costs = [NormalDist().inv_cdf(min(chance / sample.nodes, 0.5) / 2) ** 2 for chance in (_STRICT, lenient)]
+    while True:
+        knots = walk(sample, costs[1], _PATIENCE, pool)
+        strict, unexplained = _select(sample, knots, costs[0], pool.silent())
+        if not (combinations := _combinations(sample, strict, unexplained)):
+            break
+        weights, pool = sample.gram.weights.copy(), pool.silent()
+        weights[list(combinations)] = np.inf
+        sample = replace(sample, gram=sample.gram._replace(weights=weights), collinear=sample.collinear | combinations)
+    wider = _select(sample, knots, costs[1], pool.silent())[0]
+    return sample, NeighbourhoodTest(sample.gram, Observations.of(sample), strict, wider)
+
+
+def _select(sample: Sample, knots: Knots, cost: float, pool: Pool) -> tuple[Sparse, Floats]:
+    """The supports, and the variance that least squares on each leaves."""
+    owners = np.repeat(np.arange(sample.p), knots.counts)
+    scores = sample.sizes[owners] * np.log(knots.unexplained) + knots.sizes * cost
+    best = np.lexsort((scores, owners))[offsets(knots.counts)[:-1]]
+    # A path that has run out ends at 0, where rounding would decide who else enters.
+    penalties = np.maximum(knots.ends[best] * (1 + 1e-7), 1e-6 * knots.ends[best - 1])
+    fits = regress(sample, np.where(knots.sizes[best] > 0, penalties, np.inf), pool)
+    return fits.coefficients, knots.unexplained[best]
+
+
+def _combinations(sample: Sample, supports: Sparse, unexplained: Floats) -> Sources:
+    """With more columns than rows, a total score shows only as a fit with no residual."""
+    found: Sources = {}
+    for node in np.flatnonzero(unexplained <= DEPENDENT).tolist():
+        members = np.sort(np.append(supports.indices[supports.indptr[node] : supports.indptr[node + 1]], node))
+        relation = np.linalg.eigh(correlations_between(sample.gram, members, members))[1][:, 0]
+        *sources, last = members[np.abs(relation) > 1e-4].tolist()
+        found.setdefault(last, tuple(sources))
+    return found

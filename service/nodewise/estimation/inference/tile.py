@@ -1,0 +1,65 @@
+"""What a test answers for a rectangle of pairs."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from nodewise.arrays import Floats, Indices
+from nodewise.estimation.gram import Gram
+from nodewise.estimation.sample import Sample
+
+Places = tuple[Indices, ...]
+"""Rows and columns within a tile."""
+
+LARGEST_CORRELATION = 1 - 1e-12
+
+
+class Tile(NamedTuple):
+    """Entries that pair a node with itself mean nothing."""
+
+    scores: Floats
+    """|z|, where z is standard normal for a pair with no edge."""
+    p_values: Floats
+    sizes: Callable[[Places], tuple[Floats, Floats]]
+    """Some pairs' partial correlations, and the standard errors of their Fisher transforms."""
+
+
+class PairTest(Protocol):
+    @property
+    def seconds_per_pair(self) -> float: ...
+
+    def tile(self, rows: Indices, columns: Indices) -> Tile:
+        """Both list usable nodes, in ascending order."""
+
+
+class Observations(NamedTuple):
+    """How many rows stand behind each pair."""
+
+    sizes: Floats
+    overlaps: Floats | None
+
+    @classmethod
+    def of(cls, sample: Sample) -> "Observations":
+        return cls(sample.sizes, sample.overlaps)
+
+    def between(self, rows: Indices, columns: Indices) -> Floats:
+        counts = np.minimum.outer(self.sizes[rows], self.sizes[columns])
+        return counts if self.overlaps is None else np.minimum(counts, self.overlaps[np.ix_(rows, columns)])
+
+
+def correlations_between(gram: Gram, rows: Indices, columns: Indices) -> Floats:
+    if len(gram.exact):
+        return gram.exact[np.ix_(rows, columns)]
+    return gram.columns[rows] @ gram.columns[columns].T
+
+
+def normal_score(correlations: Floats, freedom: Floats) -> Floats:
+    """The normal deviate that matches a correlation's t test (Wallace 1959). Fisher's z overstates the far tail."""
+    return np.copysign(np.sqrt(np.log1p(-(correlations**2)) * (0.5 - freedom)), correlations)
+
+
+def normal_p_values(scores: Floats) -> Floats:
+    from scipy.special import erfc
+
+    return erfc(scores * np.sqrt(0.5))
