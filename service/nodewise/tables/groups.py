@@ -31,5 +31,6 @@ def read_groups(grid: Grid, column: int, name: str) -> Groups:
         labels += sorted(words)
     if len(labels) != 2:
         found = "none" if not labels else listed(labels[:5]) + (" and more" if len(labels) > 5 else "")
-        raise option_error("group", f"The group column {quoted(name)} needs exactly two values. It has {found}.")
+        hint = " Empty cells, NA, None and - count as missing." if len(labels) < 2 else ""
+        raise option_error("group", f"The group column {quoted(name)} needs exactly two values. It has {found}.{hint}")
     return Groups((labels[0], labels[1]), membership)

@@ -76,7 +76,7 @@ def find_layout(rows: Iterator[Row], notation: Notation, options: TableOptions) 
     head = _longer_head(chain(head, filled))
     lengths = [len(row.cells) for row in head]
     triangular = _is_staircase(lengths[len(head) // 2 :]) or (len(head) <= 4 and _is_staircase(lengths[1:]))
-    width = max(lengths) if triangular else Counter(lengths[: len(head) // 3 - 1 or None : -1]).most_common(1)[0][0]
+    width = max(lengths) if triangular else Counter(reversed(lengths[len(head) // 3 :])).most_common(1)[0][0]
     sample = _Sample.of(head, width, notation)
     data = sample.number.any(axis=1)
     numeric = sample.number[data].sum(axis=0) >= np.maximum(sample.text[data].sum(axis=0), 1)
@@ -84,12 +84,13 @@ def find_layout(rows: Iterator[Row], notation: Notation, options: TableOptions) 
         raise _no_numbers(head, width)
     at, first = _header_and_data(sample, numeric, options, triangular)
     header = None if at is None else _names(sample, at, first, triangular)
+    width, wordy = width if header is None else len(header), ~numeric & sample.text[first:].any(axis=0)
     return Layout(
         header,
-        width if header is None else len(header),
+        width,
         head[first if at is None else at].line,
         head[first].line if first < len(head) else head[-1].line + 1,
-        tuple(np.flatnonzero(~numeric & sample.text[first:].any(axis=0)).tolist()),
+        tuple(np.flatnonzero(wordy[:width]).tolist()),
         () if at is None else tuple(row.line for row in head[at + 1 : first]),
         triangular,
     )
@@ -123,7 +124,7 @@ def _longer_head(rows: Iterator[Row]) -> list[Row]:
             widest * len(head) > _SAMPLE_CELLS and run > 4 * len(row.cells)
         ):
             break
-        if widest * len(head) > 10 * _SAMPLE_CELLS:
+        if widest * len(head) > 3 * _SAMPLE_CELLS:
             break
     return head
 
@@ -150,9 +151,14 @@ def _header_and_data(sample: _Sample, numeric: Mask, options: TableOptions, tria
     if at is None:
         return None, 0 if options.skip_rows is not None else _first_data(sample, solid_at, words, triangular)
     first = at + 1
-    while first < solid_at and not numbers[first] and words[first] and not options.transpose:
+    while first < solid_at and not numbers[first] and not options.transpose and _is_units(sample, first, words):
         first += 1
     return at, first
+
+
+def _is_units(sample: _Sample, at: int, words: Any) -> bool:
+    """For a row without numbers. A dash there means no unit."""
+    return bool(words[at]) or set(map(as_text, sample.rows[at].cells)) - {""} == {"-"}
 
 
 def _row_of_words(sample: _Sample, stop: int, wordy: Mask) -> int | None:
@@ -210,7 +216,7 @@ def _names(sample: _Sample, at: int, first: int, triangular: bool) -> list[str]:
         names = _uncommented(names)
     if triangular:
         return ["", *names] if names[0] and sample.text[first:, 0].all() and len(names) < width else names
-    used = (sample.number[first:] | sample.text[first:]).any(axis=0)
+    used = np.logical_or.reduce(sample.number[first:] | sample.text[first:])
     if len(names) >= width or not used[len(names) :].any():
         extra = names[width:]
         return names + [""] * (width - len(names)) if not extra else names if any(extra) else names[:width]

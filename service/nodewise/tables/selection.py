@@ -63,7 +63,7 @@ class _Columns:
 def select(grid: Grid, options: TableOptions, limits: Limits, group: str | None) -> Table:
     _check_origin(grid, options, group)
     if not grid.values.size:
-        raise _too_small(*grid.values.shape, [])
+        raise _too_small(len(grid.values), grid.values.shape[1], [])
     grid = _without_missing_codes(grid, options)
     need_labels = options.transpose or options.n_samples is not None
     columns = _Columns.of(grid, options.label_column, need_labels)

@@ -44,7 +44,7 @@ def check_row_length(size: int) -> None:
 
 def grid_memory(cells: int, rows: int, size: int) -> int:
     """Peak bytes from an input of `size` bytes to a table, with the Python objects of a block or two."""
-    return _BYTES_A_CELL * cells + _BYTES_A_ROW * rows + min(100 * size, 96 * MIB) + MIB
+    return _BYTES_A_CELL * cells + _BYTES_A_ROW * rows + min(60 * size, 64 * MIB) + MIB
 
 
 def byte_blocks(body: Bytes, start: int = 0, stop: int | None = None) -> Iterator[NDArray[np.uint8]]:
@@ -54,4 +54,4 @@ def byte_blocks(body: Bytes, start: int = 0, stop: int | None = None) -> Iterato
 
 def count_byte(body: Bytes, byte: bytes, start: int = 0, stop: int | None = None) -> int:
     """As `bytes.count`, ten times as fast."""
-    return sum(int(np.count_nonzero(block == byte[0])) for block in byte_blocks(body, start, stop))
+    return sum([int(np.count_nonzero(block == byte[0])) for block in byte_blocks(body, start, stop)])

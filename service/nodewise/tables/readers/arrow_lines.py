@@ -1,51 +1,77 @@
-"""Long text files through pyarrow's parser, which uses every core and leaves the GIL alone."""
+"""Long text files through pyarrow's parser, which leaves the GIL alone and so can use several cores."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import compute, csv
+from pyarrow import csv
 
+from nodewise.arrays import Floats
 from nodewise.schemas.reading import Separator
 from nodewise.tables.readers.arrow_columns import fill_column
 from nodewise.tables.readers.dialect import CHARACTERS
+from nodewise.tables.readers.lines import Span
 from nodewise.tables.rows import RowCollector
+from nodewise.tables.sizes import Bytes, count_byte
 
-_CHUNK = 1 << 20
+_MOST_THREADS = 4
+
+
+class Block(NamedTuple):
+    numbers: Floats
+    words: list[pa.Array]
 
 
 class ArrowLines:
-    def __init__(self, collector: RowCollector, separator: Separator) -> None:
-        self._collector = collector
+    def __init__(self, text: Bytes, collector: RowCollector, separator: Separator) -> None:
+        self._text, self._collector = text, collector
         layout, missing = collector.layout, collector.notation.missing
-        names = [str(column) for column in range(layout.width)]
-        self._words = set(layout.text_columns)
-        self._options = (
-            csv.ReadOptions(column_names=names, block_size=_CHUNK),
-            csv.ParseOptions(delimiter=CHARACTERS[separator], ignore_empty_lines=False),
-            csv.ConvertOptions(
-                column_types={name: pa.string() if int(name) in self._words else pa.float64() for name in names},
-                null_values=[case(text) for text in missing for case in (str.lower, str.upper, str.title)],
-                decimal_point="," if collector.notation.decimal == "comma" else ".",
-            ),
+        self._names = [str(column) for column in range(layout.width)]
+        self._words = layout.text_columns
+        self._numeric = [column for column in range(layout.width) if column not in self._words]
+        self._parsing = csv.ParseOptions(delimiter=CHARACTERS[separator], ignore_empty_lines=False)
+        self._converting = csv.ConvertOptions(
+            column_types={name: pa.string() if int(name) in self._words else pa.float64() for name in self._names},
+            null_values=[case(spelling) for spelling in missing for case in (str.lower, str.upper, str.title)],
+            decimal_point="," if collector.notation.decimal == "comma" else ".",
         )
 
-    def add(self, block: memoryview, first_line: int, lines: int) -> bool:
-        """Take the block if each line is a row with numbers, and text only where it is expected."""
-        try:
-            table = csv.read_csv(pa.BufferReader(block), *self._options)
-        except pa.ArrowInvalid:
-            return False
-        if table.num_rows != lines or self._has_row_without_numbers(table):
-            return False
-        collector = self._collector
-        for batch in table.to_batches():
-            rows = collector.claim(np.arange(first_line, first_line + batch.num_rows))
-            first_line += batch.num_rows
-            for column, cells in enumerate(batch.columns):
-                fill_column(collector.grid, rows.start, column, cells, collector.notation)
-        return True
+    def parsed(self, spans: Iterable[Span]) -> Iterator[tuple[Span, Block | None]]:
+        """Each span with its cells, in order. A few are parsed ahead while the caller stores one."""
+        threads = min(pa.cpu_count(), _MOST_THREADS)
+        ahead: deque[Future[tuple[Span, Block | None]]] = deque()
+        with ThreadPoolExecutor(threads) as pool:
+            for span in spans:
+                ahead.append(pool.submit(lambda span: (span, self._parse(span)), span))
+                if len(ahead) > threads + 1:
+                    yield ahead.popleft().result()
+            while ahead:
+                yield ahead.popleft().result()
 
-    def _has_row_without_numbers(self, table: pa.Table) -> bool:
-        numeric = [cells for column, cells in enumerate(table.columns) if column not in self._words]
-        if not all(cells.null_count for cells in numeric):
-            return False
-        return not numeric or compute.coalesce(*numeric).null_count > 0
+    def add(self, block: Block, first_line: int) -> None:
+        grid = self._collector.grid
+        rows = self._collector.claim(np.arange(first_line, first_line + len(block.numbers)))
+        grid.values[rows, self._numeric] = block.numbers
+        for column, cells in zip(self._words, block.words, strict=True):
+            fill_column(grid, rows.start, column, cells, self._collector.notation)
+
+    def _parse(self, span: Span) -> Block | None:
+        """None unless each line is a row with numbers, and with text only where it is expected."""
+        block = memoryview(self._text)[span.start : span.stop + 1]
+        reading = csv.ReadOptions(column_names=self._names, use_threads=False, block_size=len(block) + 1)
+        try:
+            table = csv.read_csv(pa.BufferReader(block), reading, self._parsing, self._converting)
+        except pa.ArrowInvalid:
+            return None
+        if self._text.find(b'"', *span) >= 0 and table.num_rows != count_byte(self._text, b"\n", *span) + 1:
+            return None
+        if not self._numeric or not table.num_rows:
+            return None
+        [batch] = table.combine_chunks().to_batches()
+        numbers = np.asarray(batch.select(self._numeric).to_tensor(null_to_nan=True, row_major=False))
+        if np.isnan(numbers[np.isnan(numbers[:, 0])]).all(axis=1).any():
+            return None
+        return Block(numbers, [batch.column(column) for column in self._words])

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
+from typing import Any
 
 from nodewise.errors import Fault, InputError
 from nodewise.schemas.reading import Decimal, Separator
@@ -16,7 +17,7 @@ CHARACTERS: dict[Separator, str] = {"tab": "\t", "semicolon": ";", "pipe": "|", 
 
 _DECLARATION = re.compile(rb'"?sep=([,;|\t ])"?[,;\t]*\r?\n', re.IGNORECASE)
 _QUOTED = re.compile(r'"[^"]*"')
-_NUMBER = r"[-+]?(?:\d+|\d{1,3}(?:[., ]\d{3})+)?(?:[.,]\d+|(?<=\d)\.?)(?:[eE][-+]?\d+)?"
+_NUMBER = r"[-+]?(?:\d+|\d{1,3}(?:[.,'\u2019\s]\d{3})+)?(?:[.,]\d+|(?<=\d)\.?)(?:[eE][-+]?\d+)?"
 _LIKE_A_NUMBER = re.compile(rf"\s*[$€£]?{_NUMBER} ?[%€]?\s*")
 _END = "\0end\0"
 
@@ -91,7 +92,7 @@ def split_rows(lines: Iterable[str], separator: Separator, first_line: int) -> I
         raise InputError(message, [Fault(message, line=line)]) from None
 
 
-def _reader(lines: Iterable[str], separator: Separator) -> "csv._reader":
+def _reader(lines: Iterable[str], separator: Separator) -> Any:
     if separator == "space":
         lines = (line.replace("\t", " ").strip() for line in lines)
     return csv.reader(lines, delimiter=CHARACTERS[separator], skipinitialspace=True)

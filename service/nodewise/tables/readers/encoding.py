@@ -1,13 +1,14 @@
 """Text files as UTF-8, which is what the parsers take."""
 
 import codecs
+import json
 
-from nodewise.errors import InputError, option_error
+from nodewise.errors import option_error
 from nodewise.findings import quoted
-from nodewise.tables.sizes import Bytes
+from nodewise.tables.sizes import BLOCK, Bytes
 
-_USUAL = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1250", "cp1251", "cp1253"]
-_USUAL += ["cp932", "gb18030", "cp949", "big5"]
+# Often a header's only characters beyond ASCII. They are of no language, and µg would pass for Chinese.
+_SIGNS_OF_UNITS = "µ°±²³‰€£\N{NO-BREAK SPACE}".encode("cp1252")
 
 
 def is_plain(body: Bytes) -> bool:
@@ -17,19 +18,22 @@ def is_plain(body: Bytes) -> bool:
 
 def as_utf8(body: Bytes, encoding: str | None) -> tuple[Bytes, str]:
     """The text without a byte-order mark, and the encoding that it had."""
-    if encoding is None and is_plain(body):
-        return body, "utf-8"
     encoding = encoding or _detected(body)
     try:
         return body.decode(encoding).removeprefix("\ufeff").encode(), codecs.lookup(encoding).name
     except (LookupError, ValueError) as error:
-        raise option_error("encoding", f"The file cannot be read with the encoding {quoted(encoding)}.") from error
+        message = f"The input is not text in the encoding {quoted(encoding)}. If it is text, set encoding."
+        raise option_error("encoding", message) from error
 
 
 def _detected(body: Bytes) -> str:
-    from charset_normalizer import from_bytes
+    """What the first bytes declare, or else chardetng's verdict on the first lines that are not ASCII."""
+    if (declared := json.detect_encoding(body)) != "utf-8":
+        return declared
+    import chardetng_py
 
-    match = from_bytes(body, cp_isolation=_USUAL, threshold=1.0, preemptive_behaviour=False).best()
-    if match is None:
-        raise InputError("The input is not a table in a known format. If it is text, set encoding.")
-    return match.encoding
+    start = next((at for at in range(0, len(body), BLOCK) if not body[at : at + BLOCK].isascii()), 0)
+    lines = body[start : body.find(b"\n", start + BLOCK) + 1 or None].splitlines(keepends=True)
+    sample = b"".join(line for line in lines if not line.isascii())
+    only_units = sample.translate(None, _SIGNS_OF_UNITS).isascii()
+    return "cp1252" if sample and only_units else chardetng_py.detect(sample, allow_utf8=True)

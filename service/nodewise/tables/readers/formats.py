@@ -30,7 +30,9 @@ _NOT_READ = {
     (b"<!DOCTYPE", b"<!doctype", b"<html", b"<?xml"): "HTML or XML",
 }
 # A header such as "[Na],[K]" is no JSON.
-_JSON = re.compile(r'\s*(?:\{\s*(?:["\'}]|\w+\s*:|/[/*]|$)|\[\s*(?:[\[\]{"]|-?[\d.]+\s*,|$))')
+_JSON = re.compile(
+    r'\s*(?:```json|(?://.*\s+|```\s+)+[\[{]|\{\s*(?:["\'}]|\w+\s*:|/[/*]|$)|\[\s*(?:[\[\]{"]|-?[\d.]+\s*,|$))'
+)
 
 
 def open_source(body: Bytes, limits: Limits) -> Source:

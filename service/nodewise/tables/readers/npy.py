@@ -45,4 +45,5 @@ def open_source(body: Bytes, limits: Limits) -> Source:
         return replace(grid, reading={"format": "npy"})
 
     rows = max(shape, default=0) if cells else 0
-    return Source(_DESCRIPTION, sizes.grid_memory(cells, rows, len(body)) + len(body), read)
+    text = 0 if dtype.kind in "fiub" else len(body)
+    return Source(_DESCRIPTION, sizes.grid_memory(cells, rows, text) + text, read)

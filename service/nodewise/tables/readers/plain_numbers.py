@@ -1,5 +1,7 @@
 """Rows of nothing but numbers, through simdjson: the quickest parser for small and for wide tables."""
 
+import io
+
 import numpy as np
 import simdjson
 
@@ -7,6 +9,11 @@ from nodewise.arrays import Floats
 from nodewise.schemas.reading import Separator
 from nodewise.tables.readers.dialect import CHARACTERS
 from nodewise.tables.rows import RowCollector
+from nodewise.tables.sizes import BLOCK, count_byte
+
+# JSON has no NaN, so a number that no data holds stands for a missing cell. Its spaces keep 1NA an error.
+_STAND_IN = b" -1.0987654321012345e-290 "
+_AROUND_AN_EMPTY_CELL = ((b",", b","), (b",", b","), (b"[", b","), (b",", b"\r"), (b",", b"\n"), (b",", b"]"))
 
 
 def parse_rows(rows: bytes, width: int, parser: simdjson.Parser) -> Floats | None:
@@ -33,34 +40,49 @@ class PlainLines:
         changes = {old: new for old, new in swaps.items() if old != new}
         self._table = bytes.maketrans(b"".join(changes), b"".join(changes.values())) if changes else None
 
-    def add(self, block: bytes, first_line: int) -> bool:
-        """Take the block's lines if all are plain."""
+    def add(self, block: bytes, first_line: int) -> int:
+        """Take the block if all its lines are plain, and give their number; or else 0."""
         collector, labels = self._collector, self._labels
-        cells: list[str] | None = []
-        if labels:
-            cells, block = self._split_labels(block)
-        if cells is None or b"[" in block or b"]" in block:
-            return False
-        block = block if self._table is None else block.translate(self._table)
-        rows = b"[[%b]]" % block.replace(b"\n", b"],[")
-        values = parse_rows(rows, collector.layout.width - labels, self._parser)
+        if len(block) > 2 * BLOCK and count_byte(block, self._mark, block.rfind(b"\n") + 1) >= collector.layout.width:
+            return 0
+        lines = io.BytesIO(block).readlines()
+        cells, lines = self._split_labels(lines) if labels else ([], lines)
+        if cells is None or not lines or b"[" in block or b"]" in block:
+            return 0
+        values = self._numbers(lines, collector.layout.width - labels)
         if values is None:
-            return False
+            return 0
         place = collector.claim(np.arange(first_line, first_line + len(values)))
         collector.grid.values[place, labels:] = values
         if labels:
             collector.grid.put(place, slice(labels), cells, collector.notation)
             for column in collector.spelled:
                 collector.grid.keep_spelling(place, column, cells[column::labels])
-        return True
+        return len(values) + block.endswith(b"\n")
 
-    def _split_labels(self, block: bytes) -> tuple[list[str] | None, bytes]:
+    def _numbers(self, lines: list[bytes], width: int) -> Floats | None:
+        if self._table is not None:
+            lines = [line.translate(self._table) for line in lines]
+        rows = b"[[%b]]" % b"],[".join(lines)
+        if b"N" not in rows and (values := parse_rows(rows, width, self._parser)) is not None:
+            return values
+        rows = rows.replace(b"NA", _STAND_IN)
+        values = parse_rows(rows, width, self._parser)
+        if values is None and self._mark != b" ":
+            for before, after in _AROUND_AN_EMPTY_CELL:
+                rows = rows.replace(before + after, before + _STAND_IN + after)
+            values = parse_rows(rows, width, self._parser)
+        if values is None or (missing := values == float(_STAND_IN)).all(axis=1).any():
+            return None
+        return np.where(missing, np.nan, values)
+
+    def _split_labels(self, lines: list[bytes]) -> tuple[list[str] | None, list[bytes]]:
         labels = self._labels
-        rows = [line.split(self._mark, labels) for line in block.split(b"\n")]
+        rows = [line.split(self._mark, labels) for line in lines]
         if labels >= self._collector.layout.width or set(map(len, rows)) != {labels + 1}:
-            return None, block
+            return None, lines
         cells = [cell[1:-1] if cell[:1] == b'"' == cell[1:][-1:] else cell for row in rows for cell in row[:-1]]
         joined = b"\n".join(cells)
         if b'"' in joined or b"#" in joined or (self._mark == b" " and not all(cells)):
-            return None, block
-        return joined.decode().split("\n"), b"\n".join([row[-1] for row in rows])
+            return None, lines
+        return joined.decode().split("\n"), [row[-1] for row in rows]

@@ -27,7 +27,7 @@ from nodewise.tables.sizes import MIB, Bytes
 _OPTIONS = ("header", "skip_rows", "skip_footer", "decimal", "sheet")
 _MOST_PARTS = 20_000
 # calamine holds a cell twice, in 72 bytes and in a list that doubles; a cell's XML has 25 bytes or more.
-_MEMORY_A_BYTE = 5
+_MEMORY_A_BYTE = 6
 _BYTES_A_CELL = 12
 _SPARE_CELLS = 200_000
 _INTERPRETER = 48 * MIB
@@ -71,6 +71,8 @@ def _read(body: Bytes, allowance: int, most_cells: int, limits: Limits, options:
 
 
 def _check_sheet(sheet: dict[str, Any], options: TableOptions, most_cells: int, limits: Limits) -> None:
+    if "limit exceeded" in sheet.get("error", ""):
+        raise _too_large()
     if "error" in sheet:
         raise InputError(f"The workbook cannot be read: {ascii(sheet['error'][:120])[1:-1]}.")
     if sheet["sheet"] is None and options.sheet is not None:
