@@ -1,6 +1,7 @@
 """Every setting. Each is read from the environment variable `NODEWISE_` plus its name in capitals."""
 
 import os
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -51,6 +52,13 @@ class Settings(BaseSettings, Limits):
             raise ValueError("it holds no key; unset it to run without keys")
         return keys
 
+    @field_validator("database_url")
+    @classmethod
+    def _is_postgres(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not re.match(r"postgres(ql)?(\+\w+)?://", url.get_secret_value()):
+            raise ValueError("it must start with postgresql://; for SQLite, unset it and set NODEWISE_DATA_DIR")
+        return url
+
     @field_validator("log_level", mode="before")
     @classmethod
     def _any_case(cls, value: str) -> str:
@@ -63,4 +71,6 @@ def read_settings(**overrides: Any) -> Settings:
         return Settings(**{name: value for name, value in overrides.items() if value is not None})
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"NODEWISE_{str(first['loc'][0]).upper()} is not valid: {first['msg']}.") from None
+        raise InputError(
+            f"NODEWISE_{str(first['loc'][0]).upper()} is not valid: {first['msg'].removeprefix('Value error, ')}."
+        ) from None

@@ -2,20 +2,21 @@
 
 from collections.abc import Awaitable, Callable
 from typing import Any
-from urllib.parse import parse_qsl
 
 from fastapi import FastAPI, Request, Response
 
 from nodewise.analyses import request as steps
 from nodewise.analyses.declaration import Analysis, Cost
-from nodewise.analyses.options import Texts
 from nodewise.analyses.registry import NAMES, analysis_named
 from nodewise.api.bodies import receive_body
 from nodewise.api.calls import Call
 from nodewise.api.forms import is_form, read_form
+from nodewise.api.job_routes import accepted
+from nodewise.api.query import format_in, prefers_job, query_of
 from nodewise.api.replies import result_response, with_call
 from nodewise.api.service import service_of
-from nodewise.errors import InputError
+from nodewise.jobs.records import Job
+from nodewise.jobs.submission import job_for, submit
 
 
 def add_analysis_routes(app: FastAPI) -> None:
@@ -25,10 +26,15 @@ def add_analysis_routes(app: FastAPI) -> None:
 
 def _endpoint(analysis: Analysis[Any, Any]) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
+        service = service_of(request)
+
         async def answer(call: Call) -> Response:
             # In a list, so that the thread can take it and leave nothing that holds it.
-            bodies = [await receive_body(request, call.claim, service_of(request).settings)]
-            return await call.run(lambda: _answer(analysis, request, bodies, call), request)
+            bodies = [await receive_body(request, call.claim, service.settings)]
+            if not prefers_job(request):
+                return await call.run(lambda: _answer(analysis, request, bodies, call), request)
+            job, body = await call.run(lambda: _checked_job(analysis, request, bodies, call), request)
+            return accepted(await service.ask(lambda: submit(service.jobs, job, body), len(body)), request)
 
         return await with_call(request, answer)
 
@@ -49,6 +55,18 @@ def _answer(analysis: Analysis[Any, Any], request: Request, bodies: list[bytes |
     return result_response(content, analysis.name, export)
 
 
+def _checked_job(
+    analysis: Analysis[Any, Any], request: Request, bodies: list[bytes | bytearray], call: Call
+) -> tuple[Job, bytes | bytearray]:
+    """The input is read now, so that what is wrong with it is refused at once and never stored."""
+    asked = _asked(analysis, request, bodies.pop(), call)
+    cost = steps.read(asked, service_of(request).settings, call.admit).cost
+    call.claim.budget.check_fits(cost.memory)
+    job = job_for(asked, cost.seconds, request.scope["owner"], request.headers.get("idempotency-key"))
+    call.rest(len(asked.body))
+    return job, asked.body
+
+
 def _asked(analysis: Analysis[Any, Any], request: Request, body: bytes | bytearray, call: Call) -> steps.Request:
     texts, content_type = query_of(request), request.headers.get("content-type", "")
     if is_form(content_type):
@@ -56,14 +74,3 @@ def _asked(analysis: Analysis[Any, Any], request: Request, body: bytes | bytearr
         body, fields = read_form(body, content_type)
         texts += fields
     return steps.Request(analysis, body, [pair for pair in texts if pair[0] != "format"], format_in(texts) or "json")
-
-
-def query_of(request: Request) -> list[tuple[str, str]]:
-    return parse_qsl(request.scope["query_string"].decode(errors="replace"), keep_blank_values=True)
-
-
-def format_in(texts: Texts) -> str | None:
-    formats = {text for name, text in texts if name == "format" and text}
-    if len(formats - {"json"}) > 1:
-        raise InputError("format is given twice, with different values.")
-    return next(iter(formats - {"json"} or formats), None)

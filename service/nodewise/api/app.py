@@ -1,13 +1,12 @@
 """The application, put together."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from fastapi import FastAPI
 from starlette.exceptions import HTTPException
 
-from nodewise.api import operations, problems
+from nodewise.api import job_routes, operations, problems
 from nodewise.api.analysis_routes import add_analysis_routes
 from nodewise.api.front import Front
 from nodewise.api.pages import add_pages
@@ -23,12 +22,13 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         service.start()
         yield
-        await asyncio.to_thread(service.stop)
+        await service.stop()
 
     app = FastAPI(lifespan=lifespan, openapi_url=None, redirect_slashes=False)
     app.state.service = service
     add_analysis_routes(app)
     app.include_router(operations.router)
+    app.include_router(job_routes.router)
     add_pages(app)
     app.add_exception_handler(NodewiseError, problems.handle)
     app.add_exception_handler(HTTPException, problems.handle)

@@ -84,6 +84,8 @@ class Call:
             error.__traceback__ = error.__cause__ = error.__context__ = None
             self.claim.shrink_after_work(self.claim.size)
             raise
+        except MemoryError:
+            raise Unavailable("The service ran out of memory. Try again shortly, or with less data.") from None
         finally:
             self._turn.end()
 

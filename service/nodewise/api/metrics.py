@@ -15,7 +15,7 @@ class Metrics:
         self._seconds = Histogram(
             "nodewise_request_seconds", "Time to the end of the reply.", ["route"], buckets=_BUCKETS, registry=registry
         )
-        self.jobs = Counter(
+        self._jobs = Counter(
             "nodewise_jobs_finished", "Jobs that ended here.", ["analysis", "status"], registry=registry
         )
         memory = calls.resources.memory
@@ -30,3 +30,6 @@ class Metrics:
     def record(self, method: str, route: str, status: int, seconds: float) -> None:
         self._requests.labels(method, route, status).inc()
         self._seconds.labels(route).observe(seconds)
+
+    def record_job(self, analysis: str, status: str) -> None:
+        self._jobs.labels(analysis, status).inc()

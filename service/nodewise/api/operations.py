@@ -2,12 +2,12 @@
 
 from typing import Literal
 
-import orjson
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from typing_extensions import TypedDict
 
 from nodewise import __version__
+from nodewise.api.replies import json_response
 from nodewise.api.service import service_of
 from nodewise.capacity.refusals import Unavailable
 
@@ -27,8 +27,8 @@ class Health(TypedDict):
 
 @router.api_route("/health/live", methods=["GET", "HEAD"])
 async def live(request: Request) -> Response:
-    health: Health = {"status": "ok", "version": __version__, "jobs": "unavailable"}
-    return Response(orjson.dumps(health), media_type="application/json")
+    available = service_of(request).jobs.available
+    return json_response(Health(status="ok", version=__version__, jobs="available" if available else "unavailable"))
 
 
 @router.api_route("/health/ready", methods=["GET", "HEAD"])

@@ -11,13 +11,22 @@ from typing_extensions import TypedDict
 
 from nodewise.capacity.refusals import Busy, DeadlinePassed, Unavailable
 from nodewise.errors import Cancelled, Fault, LimitError, NodewiseError
+from nodewise.jobs.records import Failure, NoSuchJob
 
 MEDIA_TYPE = "application/problem+json"
 CLIENT_LEFT = 499
 
 _MOST_BYTES = 4000
 _RETRY = {"Retry-After": "2"}
-_STATUSES = ((LimitError, 413), (Busy, 429), (Unavailable, 503), (DeadlinePassed, 504), (Cancelled, CLIENT_LEFT))
+_FAILURES = {"input": 422, "limit": 413, "storage": 507, "fault": 500}
+_STATUSES = (
+    (NoSuchJob, 404),
+    (LimitError, 413),
+    (Busy, 429),
+    (Unavailable, 503),
+    (DeadlinePassed, 504),
+    (Cancelled, CLIENT_LEFT),
+)
 _TITLES = {status.value: status.phrase for status in HTTPStatus} | {
     413: "Content Too Large",
     422: "Unprocessable Content",
@@ -69,6 +78,10 @@ def problem(status: int, detail: str, faults: Sequence[Fault] = ()) -> Problem:
 def problem_of(error: NodewiseError) -> Problem:
     status = next((status for kind, status in _STATUSES if isinstance(error, kind)), 422)
     return problem(status, str(error), error.faults)
+
+
+def problem_of_failure(failure: Failure) -> Problem:
+    return problem(_FAILURES[failure.kind], failure.message, failure.faults)
 
 
 def response_of(details: Problem, headers: Mapping[str, str] | None = None) -> Response:

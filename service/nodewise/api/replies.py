@@ -1,9 +1,10 @@
 """A result on its way to the client."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 
+import orjson
 from fastapi import Request, Response
 from starlette.types import Receive, Scope, Send
 
@@ -13,6 +14,10 @@ from nodewise.exports import Format
 
 _PIECE = 2**20
 _NO_SCRIPTS = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
+
+
+def json_response(content: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(orjson.dumps(content), status, {"Cache-Control": "no-store", **(headers or {})}, "application/json")
 
 
 def result_response(content: bytes | bytearray, analysis: str, export: Format) -> Response:

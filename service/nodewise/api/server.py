@@ -1,8 +1,8 @@
 """Runs the application in uvicorn, and drains it on SIGTERM."""
 
-import asyncio
 import logging
 import os
+import signal
 import socket
 import sys
 
@@ -27,12 +27,14 @@ class _Server(uvicorn.Server):
         self._service = service
 
     def handle_exit(self, sig: int, frame: object) -> None:
-        self.force_exit = self.should_exit
-        self.should_exit = self._service.draining = True
+        """A second Ctrl-C ends it at once."""
+        if self.should_exit and sig == signal.SIGINT:
+            os._exit(130)
+        self.should_exit = True
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         _log.info("draining")
-        asyncio.get_running_loop().call_later(self._service.settings.drain_seconds, self._service.calls.stop_all)
+        self._service.drain()
         await super().shutdown(sockets)
 
 

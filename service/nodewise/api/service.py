@@ -1,9 +1,14 @@
 """The state of a running service."""
 
+import asyncio
 import gc
 import logging
 import threading
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import TypeVar
 
 from fastapi import Request
 
@@ -11,10 +16,18 @@ from nodewise.analyses.warm_up import warm_up_fits, warm_up_rest
 from nodewise.api.calls import Calls
 from nodewise.api.keys import Keys
 from nodewise.api.metrics import Metrics
+from nodewise.capacity.refusals import Unavailable
 from nodewise.capacity.resources import Resources
+from nodewise.jobs.database import store_unavailable
+from nodewise.jobs.keeper import Keeper
 from nodewise.settings import Settings
 
+Answer = TypeVar("Answer")
+
 _IDLE_SECONDS = 0.5
+_STORE_THREADS = 8
+_STORE_SECONDS = 10
+_STORE_BYTES_A_SECOND = 2**21
 
 _log = logging.getLogger(__name__)
 
@@ -26,14 +39,41 @@ class Service:
         self.calls = Calls(self.resources)
         self.keys = Keys(settings.api_keys)
         self.metrics = Metrics(self.calls)
+        self.jobs = Keeper(self.resources, self.metrics.record_job)
+        self.followers = 0
+        """The open streams of events."""
         self.warm = False
         self.draining = False
+        self._drained = False
+        self._store_threads = ThreadPoolExecutor(_STORE_THREADS, thread_name_prefix="nodewise-store")
 
     def start(self) -> None:
+        self.jobs.start()
         threading.Thread(target=self._warm_up, name="nodewise-warm-up", daemon=True).start()
 
-    def stop(self) -> None:
-        self.resources.close()
+    async def ask(self, question: Callable[[], Answer], size: int = 0, patience: float = 0) -> Answer:
+        """Use the store of jobs on threads of its own, so that a database that hangs holds up nothing else."""
+        try:
+            async with asyncio.timeout(_STORE_SECONDS + size / _STORE_BYTES_A_SECOND + patience):
+                return await asyncio.wrap_future(self._store_threads.submit(question))
+        except TimeoutError:
+            raise store_unavailable() from None
+
+    def drain(self) -> None:
+        """Start no more jobs, and give the work in hand its time."""
+        self.draining = True
+        self.jobs.refuse_more()
+        asyncio.get_running_loop().call_later(self.settings.drain_seconds, self._stop_work)
+
+    async def stop(self) -> None:
+        waiting = self.settings.drain_seconds if self.draining else 0
+        with suppress(Unavailable):
+            await self.ask(lambda: self.jobs.drain(lambda: self._drained or not waiting), patience=waiting)
+        await asyncio.to_thread(self.resources.close)
+
+    def _stop_work(self) -> None:
+        self._drained = True
+        self.calls.stop_all()
 
     def _warm_up(self) -> None:
         try:

@@ -1,0 +1,143 @@
+"""A job's status, result, events and end."""
+
+import asyncio
+import re
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from datetime import UTC, datetime
+
+import orjson
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.responses import StreamingResponse
+
+from nodewise.analyses.declaration import Cost
+from nodewise.analyses.request import format_named
+from nodewise.api.calls import Call
+from nodewise.api.keys import ANONYMOUS
+from nodewise.api.problems import problem_of_failure
+from nodewise.api.query import format_in, query_of
+from nodewise.api.replies import json_response, result_response, with_call
+from nodewise.api.service import service_of
+from nodewise.errors import InputError, NodewiseError
+from nodewise.findings import quoted
+from nodewise.jobs.records import Failure, Job, NoSuchJob
+from nodewise.schemas.jobs import JobStatus
+
+_ID = re.compile("[0-9a-f]{32}")
+_ASK_AGAIN = {"Retry-After": "1"}
+_POLL_SECONDS = 0.2
+_POLLS_A_KEEP_ALIVE = 50
+_EXPORT_COPIES = 15
+"""A result's size as objects and in another format, over its size as JSON."""
+
+router = APIRouter()
+
+
+def accepted(job: Job, request: Request) -> Response:
+    headers = {"Location": _path(job, request), "Preference-Applied": "respond-async", **_ASK_AGAIN}
+    return json_response(_status(job, request), 202, headers)
+
+
+@router.get("/v1/jobs")
+async def list_jobs(request: Request) -> Response:
+    service, owner = service_of(request), request.scope["owner"]
+    jobs = [] if owner == ANONYMOUS else await service.ask(lambda: service.jobs.store.owned_by(owner))
+    return json_response({"jobs": [_status(job, request) for job in jobs]})
+
+
+@router.api_route("/v1/jobs/{id}", methods=["GET", "DELETE"])
+async def get_or_delete(request: Request) -> Response:
+    service, job = service_of(request), await _job(request)
+    if request.method == "GET":
+        return json_response(_status(job, request), headers={} if job.ended else _ASK_AGAIN)
+    await service.ask(lambda: service.jobs.store.remove(job), job.size)
+    if not job.ended:
+        service.metrics.record_job(job.analysis, "cancelled")
+    return Response(status_code=204)
+
+
+@router.get("/v1/jobs/{id}/result")
+async def get_result(request: Request) -> Response:
+    job, texts = await _job(request), query_of(request)
+    if others := [name for name, _ in texts if name != "format"]:
+        raise InputError(f"A result takes only format, and not {quoted(others[0])}. Options go with the analysis.")
+    name = format_in(texts) or job.format
+    export = format_named(job.analysis, name)
+    _check_succeeded(job)
+
+    def render(call: Call) -> Response:
+        call.admit(Cost(job.size, job.size * 2e-9) if name == "json" else Cost(job.size * _EXPORT_COPIES, 1.0))
+        stored = service_of(request).jobs.store.content(job, "result")
+        content = stored if name == "json" else export.render(orjson.loads(stored))
+        del stored
+        call.rest(len(content))
+        return result_response(content, job.analysis, export)
+
+    return await with_call(request, lambda call: call.run(lambda: render(call), request))
+
+
+@router.get("/v1/jobs/{id}/events")
+async def follow(request: Request) -> Response:
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    return StreamingResponse(_events(await _job(request), request), headers=headers, media_type="text/event-stream")
+
+
+async def _events(job: Job, request: Request) -> AsyncIterator[bytes]:
+    """It also ends if the job is deleted, the store is lost or the service stops; asking again tells which."""
+    service, sent, quiet = service_of(request), None, 0
+    service.followers += 1
+    try:
+        with suppress(NodewiseError):
+            while True:
+                if (status := _status(job, request)) != sent:
+                    sent = status
+                    yield b"data: %b\n\n" % orjson.dumps(status)
+                elif (quiet := quiet + 1) % _POLLS_A_KEEP_ALIVE == 0:
+                    yield b": waiting\n\n"
+                if job.ended or service.draining:
+                    return
+                # However many follow, together they ask the store about a hundred times a second at most.
+                await asyncio.sleep(max(_POLL_SECONDS, service.followers / 100))
+                job = await _job(request)
+    finally:
+        service.followers -= 1
+
+
+async def _job(request: Request) -> Job:
+    service, id = service_of(request), request.path_params["id"]
+    if not _ID.fullmatch(id):
+        raise NoSuchJob
+    return await service.ask(lambda: service.jobs.store.get(id, request.scope["owner"]))
+
+
+def _check_succeeded(job: Job) -> None:
+    if not job.ended:
+        raise HTTPException(409, f"The job is {job.status}, and has no result yet.", _ASK_AGAIN)
+    if job.failure is not None:
+        raise HTTPException(409, f"The job failed. {Failure.from_json(job.failure).message}")
+    if job.status != "succeeded":
+        raise HTTPException(409, "The job was cancelled, and has no result.")
+
+
+def _status(job: Job, request: Request) -> JobStatus:
+    status: JobStatus = {
+        "id": job.id,
+        "analysis": job.analysis,
+        "status": job.status,
+        "progress": job.progress,
+        "created_at": _time(job.created),
+        "expires_at": _time(job.expires) if job.expires else None,
+    }
+    if job.status == "succeeded":
+        status["result"] = f"{_path(job, request)}/result"
+    if job.failure is not None:
+        status["error"] = dict(problem_of_failure(Failure.from_json(job.failure)))
+    return status
+
+
+def _path(job: Job, request: Request) -> str:
+    return f"{request.scope.get('root_path', '')}/v1/jobs/{job.id}"
+
+
+def _time(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

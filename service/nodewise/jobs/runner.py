@@ -1,0 +1,64 @@
+"""Runs the jobs that the queue hands to this process."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
+
+from nodewise.capacity.refusals import Unavailable
+from nodewise.capacity.resources import Resources
+from nodewise.jobs import chunks
+from nodewise.jobs.attempt import Attempt
+from nodewise.jobs.records import NoSuchJob
+from nodewise.jobs.store import Store
+
+OnEnd = Callable[[str, str], None]
+"""Told the analysis and the status of each job that ends here."""
+
+_SUSPECT_AFTER = 2
+
+_log = logging.getLogger(__name__)
+
+
+class Runner:
+    def __init__(self, store: Store, resources: Resources, on_end: OnEnd) -> None:
+        self.closed = False
+        self._store, self._resources, self._on_end = store, resources, on_end
+        self._attempts: set[Attempt] = set()
+        self._suspects = threading.Lock()
+
+    def run(self, id: str) -> None:
+        """A job that this leaves unfinished is queued again."""
+        with suppress(NoSuchJob, Unavailable), self._turn_of(id):
+            self._attempt(id)
+        if self.closed:
+            # Until the process exits, so that the queue hands it nothing more.
+            threading.Event().wait()
+
+    def drain(self, until: Callable[[], bool]) -> None:
+        """Let running jobs finish, and give back those that have not when `until` holds."""
+        self.closed = True
+        while self._attempts and not until():
+            time.sleep(0.05)
+        for attempt in list(self._attempts):
+            attempt.stopped.set()
+            self._store.hand_back(attempt.job)
+
+    def _turn_of(self, id: str) -> AbstractContextManager[object]:
+        """Jobs that have seen processes die run one at a time, so that only the guilty one runs out of attempts."""
+        return self._suspects if self._store.get(id).attempts >= _SUSPECT_AFTER else nullcontext()
+
+    def _attempt(self, id: str) -> None:
+        if self.closed or (job := self._store.begin(id)) is None:
+            return
+        attempt, started = Attempt(job, self._store, self._resources), time.monotonic()
+        self._attempts.add(attempt)
+        try:
+            if (status := attempt.run()) is not None:
+                self._on_end(job.analysis, status)
+                fields = {"analysis": job.analysis, "status": status, "attempt": job.attempts}
+                _log.info("job ended", extra={"fields": fields | {"seconds": round(time.monotonic() - started, 3)}})
+                chunks.erase_unneeded(self._store.database, id)
+        finally:
+            self._attempts.discard(attempt)

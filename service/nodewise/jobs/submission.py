@@ -1,0 +1,40 @@
+"""A request becomes a job."""
+
+import hashlib
+import secrets
+import time
+
+import orjson
+
+from nodewise.analyses.request import Request
+from nodewise.errors import InputError
+from nodewise.jobs.keeper import Keeper
+from nodewise.jobs.records import Job, fingerprint_of
+
+_LONGEST_SHORT_SECONDS = 5
+
+
+def job_for(request: Request, seconds: float, owner: str, idempotency_key: str | None) -> Job:
+    """`seconds` is the forecast of its work. Short jobs have their own queue, so that a long one holds none up."""
+    return Job(
+        id=secrets.token_hex(16),
+        owner=owner,
+        analysis=request.analysis.name,
+        format=request.format,
+        queue="short" if seconds <= _LONGEST_SHORT_SECONDS else "long",
+        created=time.time(),
+        size=len(request.body),
+        query=orjson.dumps(request.texts).decode(),
+        idempotency_key=hashlib.sha256(idempotency_key.encode()).hexdigest() if idempotency_key else None,
+        fingerprint=fingerprint_of(request) if idempotency_key else None,
+    )
+
+
+def submit(keeper: Keeper, job: Job, body: bytes | bytearray) -> Job:
+    """Once this returns, the job is durable."""
+    stored = keeper.store.made_with(job.owner, job.idempotency_key) or keeper.store.add(job, body)
+    if stored.fingerprint != job.fingerprint:
+        raise InputError("This Idempotency-Key has been used for a different request. Choose a new key.")
+    if stored is job:
+        keeper.enqueue(job)
+    return stored
