@@ -1,0 +1,18 @@
+// Building the page. Text only ever enters it as text nodes, so a name cannot become markup.
+
+export const byId = (id) => document.getElementById(id);
+
+/** An element with these properties and children. */
+export function element(tag, properties = {}, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children.flat(Infinity));
+  return made;
+}
+
+export const button = (text, onclick, className = "") => element("button", { type: "button", className, onclick }, text);
+export const note = (...text) => element("p", { className: "note" }, text);
+export const row = (tag, cells) => element("tr", {}, cells.map((cell) => element(tag, {}, cell)));
+
+/** The children of a `dl` of labelled figures, from pairs of label and value. */
+export const figures = (pairs) =>
+  pairs.map(([label, value]) => element("div", {}, element("dt", {}, label), element("dd", {}, value)));

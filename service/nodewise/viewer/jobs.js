@@ -1,0 +1,32 @@
+// An analysis run as a background job, which leaves nothing on the server once it is over.
+import { address, analyse, call, Problem } from "./api.js";
+
+const POLL_MILLISECONDS = 300;
+
+/** Resolves to one blob for each of `formats`. Aborting `signal` cancels the job. */
+export async function runJob(analysis, file, options, { formats, signal, onProgress }) {
+  // Submitting is not aborted, since a job whose id never arrives could not be deleted.
+  const accepted = await analyse(analysis, file, options, { headers: { Prefer: "respond-async" } });
+  const job = `v1/jobs/${accepted.headers.get("Location").split("/").pop()}`;
+  const remove = () => call(address(job), { method: "DELETE", keepalive: true }).catch(console.warn);
+  addEventListener("pagehide", remove);
+  try {
+    await finished(job, signal, onProgress);
+    const fetched = async (format) => (await call(address(`${job}/result`, { format }), { signal })).blob();
+    return await Promise.all(formats.map(fetched));
+  } finally {
+    removeEventListener("pagehide", remove);
+    remove();
+  }
+}
+
+/** Polls, because an EventSource cannot send the key. A failed job's result holds its problem. */
+async function finished(job, signal, onProgress) {
+  for (;;) {
+    const { status, progress } = await (await call(address(job), { signal })).json();
+    if (status === "cancelled") throw new Problem({ detail: "The job was cancelled on the server." });
+    if (status === "succeeded" || status === "failed") return;
+    onProgress(progress);
+    await new Promise((resume) => setTimeout(resume, POLL_MILLISECONDS));
+  }
+}
