@@ -57,7 +57,9 @@ def gaussian(family: str, n: int, p: int, random: Generator) -> Floats:
 
 def fitted(values: Floats, **options: Any) -> FitResult:
     names = tuple(f"x{column}" for column in range(values.shape[1]))
-    return fit(Table(names, values, {"format": "array"}), FitOptions(**options), Context())
+    return fit(
+        Table(names, values, {"format": "array"}, complete=not np.isnan(values.min())), FitOptions(**options), Context()
+    )
 
 
 def codes(result: FitResult) -> set[str]:
@@ -102,6 +104,10 @@ def _noise_scaled_by(scale: Callable[[Floats], Floats]) -> Callable[[Floats, Gen
     return plant
 
 
+def _noise_scaled_by_a_stranger(x: Floats, random: Generator) -> None:
+    x[:, 0] = (0.2 + np.abs(x[:, -1])) * random.standard_normal(len(x))
+
+
 def _noisier_second_half(x: Floats, _: Generator) -> None:
     x[len(x) // 2 :] *= 2
 
@@ -124,10 +130,11 @@ FAULTS: dict[str, tuple[str, Callable[[Floats, Generator], None]]] = {
     "autocorrelation 0.5, one column": ("dependent_rows", _autocorrelated(0.5, _ONE)),
     "equal groups 2 sd apart, all columns": ("heterogeneity", _groups(0.5, 2, _ALL)),
     "a fifth of the rows 3 sd apart, all columns": ("heterogeneity", _groups(0.2, 3, _ALL)),
-    "equal groups 4 sd apart, two columns": ("heterogeneity", _groups(0.5, 4, _TWO)),
+    "a fifth of the rows 4 sd apart, two columns": ("heterogeneity", _groups(0.2, 4, _TWO)),
     "equal groups 4 sd apart, one column": ("heterogeneity", _groups(0.5, 4, _ONE)),
     "one column's noise grows as exp(x / 2)": ("heteroscedasticity", _noise_scaled_by(lambda x: np.exp(x / 2))),
     "one column's noise grows as 0.2 + abs(x)": ("heteroscedasticity", _noise_scaled_by(lambda x: 0.2 + np.abs(x))),
+    "the same, with no edge to x": ("heteroscedasticity", _noise_scaled_by_a_stranger),
     "sd doubles in the second half of the rows": ("heteroscedasticity", _noisier_second_half),
     "multivariate t, 5 degrees of freedom": ("non_normal_residuals", _heavy_rows),
     "one column is t, 3 degrees of freedom": ("non_normal_residuals", _heavy_column),

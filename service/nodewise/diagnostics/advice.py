@@ -1,15 +1,21 @@
-"""Which transform to suggest: never one that is already on, or that the values do not allow."""
+"""Which transform to suggest: never one that is already on, that the values forbid, or that changes nothing."""
 
 import numpy as np
 
+from nodewise.arrays import Indices
 from nodewise.diagnostics.evidence import Evidence
 
 
-def transform_advice(evidence: Evidence) -> str | None:
-    """None when ranks are already in use."""
-    if evidence.subject.transform == "rank":
+def transform_advice(evidence: Evidence, nodes: Indices) -> str | None:
+    """None when no transform can help these columns."""
+    subject, ends = evidence.subject, evidence.profile
+    if subject.transform == "rank" or all(_has_two_values(evidence, node) for node in nodes):
         return None
-    skewed_right = np.mean(evidence.profile.skew[evidence.sample.usable]) > 0.5
-    if evidence.subject.transform == "none" and skewed_right and evidence.profile.low.min() > 0:
+    if subject.transform == "none" and ends.low.min() > 0 and ends.skew[nodes].mean() > 0.5:
         return "transform=log or transform=rank"
     return "transform=rank"
+
+
+def _has_two_values(evidence: Evidence, node: int) -> bool:
+    values, ends = evidence.sample.rows[:, node], evidence.profile
+    return not np.any((values > ends.low[node]) & (values < ends.high[node]))

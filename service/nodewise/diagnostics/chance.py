@@ -78,6 +78,11 @@ def tail_weight(n: float, z: float) -> float:
     return math.exp((3 + 3.54 * z / math.sqrt(n + 2)) / 13.29)
 
 
+def kurtosis(n: float, z: float) -> float:
+    """Rough, with a margin on its standard error of sqrt(24 / n); too low on its own for the far tail."""
+    return 6 * z / math.sqrt(n)
+
+
 def flatness(n: float, z: float) -> float:
     """Squared skew less excess kurtosis: 0 if Gaussian, and 2 at most, for two points (Pearson 1916).
 

@@ -18,7 +18,7 @@ def column_findings(sample: Sample, names: Sequence[str]) -> list[Finding]:
 def _constant(sample: Sample, names: Sequence[str]) -> Finding | None:
     if sample.moments.sd.all():
         return None
-    constant = [names[column] for column in np.flatnonzero(sample.moments.sd == 0)]
+    constant = [names[column] for column in np.flatnonzero(sample.moments.sd == 0).tolist()]
     message = (
         f"No variation in {listed(constant)} among the rows used, so no edges either. Check the data, or leave "
         "such columns out with exclude."

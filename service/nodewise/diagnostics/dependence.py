@@ -17,7 +17,7 @@ def dependence(evidence: Evidence) -> Verdict:
     subject, autocorrelation = evidence.subject, evidence.columns.autocorrelation
     pooled = float(autocorrelation.sum()) / max(int(np.count_nonzero(evidence.columns.sd)), 1)
     prints = np.sort(evidence.profile.fingerprints)
-    repeats = int(np.count_nonzero(prints[1:] == prints[:-1])) if evidence.sample.usable.any() else 0
+    repeats = int(np.count_nonzero(prints[1:] == prints[:-1]))
     figures = {"dependence": {"autocorrelation": pooled, "repeated_rows": repeats}}
     nodes, parts = _autocorrelated(evidence, pooled), []
     severity: Severity = "warning"

@@ -10,7 +10,7 @@ from nodewise.diagnostics.subject import Verdict, worst_first
 from nodewise.findings import Finding, counted, quoted
 from nodewise.schemas.diagnostics import Curve
 
-_LEAST_CORRELATION = 0.15
+_LEAST_CORRELATION = 0.25  # a curve that holds a sixteenth of the residual variance
 _MOST_LISTED = 100
 
 
@@ -40,7 +40,7 @@ def nonlinearity(evidence: Evidence) -> Verdict:
         f"(correlation {curve['correlation']:.2f})"
         for curve in curves[:3]
     )
-    advice = transform_advice(evidence)
+    advice = transform_advice(evidence, ends.ravel())
     message = (
         f"The linear fit misses a curve for {counted(len(nodes), 'column')}: {cases}. The graph shows straight-line "
         "relations only, so these columns can depend on each other without an edge. Plot them. "

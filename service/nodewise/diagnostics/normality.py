@@ -13,7 +13,9 @@ from nodewise.findings import Finding, listed, quoted
 from nodewise.schemas.diagnostics import Residuals
 
 _LEAST_SKEW = 0.5
-_LEAST_TAIL_WEIGHT = 1.3  # 1.253 if Gaussian; Student's t has 1.31 with 8 degrees of freedom
+_GAUSSIAN = 1.2533  # tail weight
+_LEAST_TAIL_WEIGHT = 1.3  # Student's t has 1.31 with 8 degrees of freedom
+_LEAST_KURTOSIS = 1.0
 _LEAST_FLATNESS = 1.0
 
 
@@ -26,8 +28,8 @@ def normality(evidence: Evidence) -> Verdict:
         return Verdict(figures)
     worst, names = nodes[0], evidence.subject.named(nodes)
     shapes, what = (evidence.residuals, "residuals") if in_residuals[worst] > 1 else (evidence.columns, "values")
-    far = excess[worst] > 2.5 and 2 * len(nodes) >= evidence.sample.nodes
-    advice = transform_advice(evidence)
+    far = max(abs(shapes.skew[worst]), shapes.kurtosis[worst] / 3) > 1.5 and 2 * len(nodes) >= evidence.sample.nodes
+    advice = transform_advice(evidence, nodes)
     message = (
         f"The data is {'far from' if far else 'not'} Gaussian in {len(nodes):,} of {evidence.sample.p:,} columns: "
         f"{listed(names)}. The {what} of {quoted(names[0])} have skew {shapes.skew[worst]:.1f} and excess kurtosis "
@@ -35,7 +37,7 @@ def normality(evidence: Evidence) -> Verdict:
     ) + (
         f"Try {advice}, and compare the graphs."
         if advice
-        else "Ranks cannot mend this, which points to many tied values or to mixed groups: read these columns' "
+        else "No transform mends this, as it comes from tied values or mixed groups: read these columns' "
         "edges with care, or leave them out with exclude."
     )
     return Verdict(figures, Finding(code="non_normal_residuals", severity="warning", message=message, nodes=names))
@@ -46,7 +48,10 @@ def _excess(shapes: Shapes, tails: int) -> Floats:
     skew = np.maximum(chance.limits(chance.skew, shapes.counts, tails), _LEAST_SKEW)
     heavy = np.maximum(chance.limits(chance.tail_weight, shapes.counts, tails), _LEAST_TAIL_WEIGHT)
     flat = np.maximum(chance.limits(chance.flatness, shapes.counts, tails), _LEAST_FLATNESS)
-    return np.maximum(np.maximum(np.abs(shapes.skew) / skew, shapes.tail_weight / heavy), shapes.flatness / flat)
+    # Rounding raises the tail weight too, by putting values at the mean, so the kurtosis must agree.
+    peaked = np.maximum(chance.limits(chance.kurtosis, shapes.counts, tails), _LEAST_KURTOSIS)
+    long_tailed = np.minimum((shapes.tail_weight - _GAUSSIAN) / (heavy - _GAUSSIAN), shapes.kurtosis / peaked)
+    return np.maximum(np.maximum(np.abs(shapes.skew) / skew, long_tailed), shapes.flatness / flat)
 
 
 def _figures(evidence: Evidence) -> list[Residuals]:

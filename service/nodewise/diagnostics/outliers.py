@@ -51,14 +51,14 @@ def outliers(evidence: Evidence) -> Verdict:
     ]
     names = subject.named(np.array(list(dict.fromkeys(nodes[order].tolist()))))
     harmless = np.bincount(nodes, scores * scores).max() < _HARMLESS_SHARE * len(sample.rows)
-    message = _message(subject, entries, len(rows), names, transform_advice(evidence))
+    message = _message(subject, entries, len(rows), names, transform_advice(evidence, np.unique(nodes)))
     finding = Finding(code="outliers", severity="info" if harmless else "warning", message=message, nodes=names)
     return Verdict({"outliers": {"count": len(rows), "rows": entries}}, finding)
 
 
 def _message(subject: Subject, entries: list[Outlier], count: int, names: list[str], advice: str | None) -> str:
     cases = ", ".join(
-        f"{quoted(entry['row'])} ({entry['score']:+.3g} sd in {quoted(entry['column'])}"
+        f"{quoted(entry['row'])} ({entry['score']:+,.1f} sd in {quoted(entry['column'])}"
         f"{' given its neighbours' if entry['kind'] == 'residual' else ''})"
         for entry in entries[:5]
     )

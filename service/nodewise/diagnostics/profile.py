@@ -27,8 +27,8 @@ class Profile:
     skew: Floats
     low: Floats
     high: Floats
-    fingerprints: Floats
-    """One number for each row, equal only for equal rows."""
+    fingerprints: Indices
+    """A hash of each row."""
 
 
 def over_chunks(
@@ -54,8 +54,9 @@ def profile(values: Floats, pool: Pool, rows: Indices | None = None, near: Momen
         ends = profile(values, pool, rows, Moments(zeros, zeros))
         low, high = (np.where(ends.count > 0, end / 2, 0.0) for end in (ends.low, ends.high))
         near = Moments(low + high, np.where(high - low > 1e-300, high - low, 0.0))
-    centre, factors, blend = near.mean, reciprocal(near.sd), np.sin(np.arange(1.0, len(near.sd) + 1))
-    parts = over_chunks(lambda chunk: _sums(chunk, centre, factors, blend), values, pool, rows)
+    centre, factors = near.mean, reciprocal(near.sd)
+    blend = np.sin(np.arange(1.0, len(centre) + 1)).view(np.int64) | 1  # odd, and otherwise patternless
+    parts = over_chunks(lambda chunk: _sums(chunk, chunk.view(np.int64), centre, factors, blend), values, pool, rows)
     sums, low, high, first = next(parts)
     fingerprints = [first]
     for more, lower, higher, others in parts:
@@ -70,14 +71,16 @@ def profile(values: Floats, pool: Pool, rows: Indices | None = None, near: Momen
 
 
 @kernel
-def _sums(rows: Floats, centre: Floats, factors: Floats, blend: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+def _sums(
+    rows: Floats, bits: Indices, centre: Floats, factors: Floats, blend: Indices
+) -> tuple[Floats, Floats, Floats, Indices]:
     """Each column's sums of the powers 0 to 3 and its ends, and each row's fingerprint."""
     n, p = rows.shape
-    sums, low, high, fingerprints = np.empty((4, p)), np.empty(p), np.empty(p), np.empty(n)
+    sums, low, high, fingerprints = np.empty((4, p)), np.empty(p), np.empty(p), np.empty(n, np.int64)
     for j in range(p):
         sums[0, j], sums[1, j], sums[2, j], sums[3, j], low[j], high[j] = 0.0, 0.0, 0.0, 0.0, np.inf, -np.inf
     for i in range(n):
-        fingerprint = 0.0
+        fingerprint = 0
         for j in range(p):
             value = rows[i, j]
             z = (value - centre[j]) * factors[j] if value == value else 0.0
@@ -87,6 +90,6 @@ def _sums(rows: Floats, centre: Floats, factors: Floats, blend: Floats) -> tuple
             sums[3, j] += z * z * z
             low[j] = value if value < low[j] else low[j]
             high[j] = value if value > high[j] else high[j]
-            fingerprint += z * blend[j]
+            fingerprint += (bits[i, j] ^ (bits[i, j] >> 37)) * blend[j]
         fingerprints[i] = fingerprint
     return sums, low, high, fingerprints

@@ -49,7 +49,7 @@ def sample_size(subject: Subject) -> Verdict:
     if len(crowded):
         parts.append(
             f"{sample.n:,} rows are too few to choose reliably as many neighbours as {listed(subject.named(crowded))} "
-            f"have (up to {degrees[crowded].max():,}); a higher penalty or rule=and gives fewer."
+            f"have (up to {degrees[crowded].max():,}); a higher penalty gives fewer."
         )
     if len(entangled):
         parts.append(
@@ -58,8 +58,6 @@ def sample_size(subject: Subject) -> Verdict:
         )
     if not parts:
         return Verdict({"sample_size": figures})
-    if network.rule == "and":
-        parts = [part.replace(" or rule=and", "") for part in parts]
     message = " ".join([*parts, "Add rows, or choose fewer columns with columns or exclude."])
     nodes = list(dict.fromkeys(subject.named(crowded) + subject.named(entangled)))
     finding = Finding(code="small_sample", severity="warning" if blind else "info", message=message, nodes=nodes)
@@ -82,7 +80,7 @@ def _inflation(network: Network, pool: Pool) -> Floats:
 @kernel
 def _inflate(gram: Gram, indptr: Indices, indices: Indices, refitted: Mask, start: int, stop: int, out: Floats) -> None:
     """The reciprocal of the smallest Cholesky pivot of each node's neighbours."""
-    support = empty_support(np.int64(_MOST_NEIGHBOURS_FACTORED))
+    support = empty_support(min(len(out), _MOST_NEIGHBOURS_FACTORED))
     for node in range(start, stop):
         for size in range(min(indptr[node + 1] - indptr[node], _MOST_NEIGHBOURS_FACTORED) * refitted[node]):
             pivot = append(gram, support, size, indices[indptr[node] + size], node, 1.0)

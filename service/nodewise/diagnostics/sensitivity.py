@@ -33,11 +33,8 @@ def sensitivity(subject: Subject) -> Verdict:
     }
     lost, gained = len(changes[0][1]), len(changes[1][0])
     # A looser penalty always lets in some noise, so what it adds must rival the graph itself to count.
-    if (
-        (lost < max(len(reported) / 3, _LEAST_CHANGES)
-        and gained < max(len(reported), _LEAST_CHANGES))
-        or not len(reported)
-    ):
+    fragile = lost >= max(len(reported) / 3, _LEAST_CHANGES) or gained >= max(len(reported), _LEAST_CHANGES)
+    if not fragile or not len(reported):
         return Verdict({"sensitivity": figures})
     counts = np.bincount(np.concatenate(np.divmod(np.concatenate([changes[0][1], changes[1][0]]), len(names))))
     nodes = subject.named(worst_first(counts > 0, counts.astype(np.float64)))
