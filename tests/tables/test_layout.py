@@ -38,6 +38,7 @@ SURROUNDINGS = {
     "long preamble": [*[[f"key{at}", at] for at in range(80)], *rows()],
     "comments": [["# made by a script"], HEADER, *DATA[:5], ["# second day"], *DATA[5:]],
     "units": [HEADER, ["h", "points", "points", "kcal", "points"], *DATA],
+    "no units": [HEADER, ["-"] * 5, *DATA],
     "groups": [["Night", "", "Day", "", ""], *rows()],
     "repeated groups": [["Night", "Night", "Day", "Day", "Day"], *rows()],
     "empty rows": [HEADER, [], *DATA[:3], [""] * 5, *DATA[3:], [], [""] * 5],
@@ -135,3 +136,9 @@ def test_too_few_rows(write, count):
 
 def test_two_columns(write):
     assert_same(read(write([["Title"], *rows(VALUES[:4, :2], "ab")])), VALUES[:4, :2], "ab")
+
+
+def test_years_above_values_of_their_size(write):
+    values = (VALUES[:, :3] * 100).round()
+    table = with_column("country", LABELS, table=rows(values, [1990, 2000, 2010]))
+    assert_same(read(write(table)), values, ["1990", "2000", "2010"])

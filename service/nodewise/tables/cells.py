@@ -56,7 +56,7 @@ def read_cell(text: str, notation: Notation) -> float | None:
     text = _plain(text)
     if text.lower() in notation.missing:
         return math.nan
-    parts = _number_parts(text)
+    parts = None if text[:1].isalpha() else _number_parts(text)
     if parts is None:
         return None
     digits = parts["digits"].translate(_SWAP_MARKS) if notation.decimal == "comma" else parts["digits"]

@@ -10,13 +10,13 @@ import numpy as np
 from nodewise.arrays import Floats
 
 _NAMED_AS_ID = re.compile(
-    r"(?i:.*[\s_.-]id|id[\s_.-]\D.*|(?:subject|subj|participant|patient|sample|user|case|record|row|gene)id)"
+    r"(?i:.*[\s_.-]id|id[\s_.-](?:no|nr|num|number|code)\.?|(?:subject|subj|participant|patient|sample|user|case|record|row|gene)id)"
     r"|.*[a-z]I[dD]"
 )
 _ROW_LABELS = re.compile(r"(?i)row[\s_.]?(?:names?|labels?)|unnamed: 0(?:\.\d)?|\.\.\.1|__index_level_\d+__|_row")
 _DATE = re.compile(r"(?i)(?:.*[\s_.-])?(?:date|timestamp|datetime)")
 _USUALLY_ID = re.compile(
-    r"(?i)#|id|pid|uid|seqn|(?:subject|subj|participant|respondent|patient|person|sample|case|record|row|"
+    r"(?i)#|id|id[\s_.-]\D.*|pid|uid|seqn|(?:subject|subj|participant|respondent|patient|person|sample|case|record|row|"
     r"obs|observation|gene|entrez|probe|otu|taxon|feature|variable|name)(?:[\s_.-]?(?:no|nr|num|number|#)\.?)?"
 )
 _SOMETIMES_ID = re.compile(r"(?i)x|index|idx|no\.?|nr\.?|n°")
@@ -24,6 +24,7 @@ _ANY = re.compile("|".join(f"(?:{each.pattern.replace('(?i)', '')})" for each in
     _NAMED_AS_ID, _ROW_LABELS, _DATE, _USUALLY_ID, _SOMETIMES_ID
 )), re.IGNORECASE)  # fmt: skip
 
+_MAY_REPEAT = ("id", "subject", "subj", "participant", "respondent")
 _SAMPLE = 10_000
 _LONGEST_NAME = 60
 
@@ -48,8 +49,13 @@ def is_id(name: str, column: Floats) -> bool:
         return True
     if _USUALLY_ID.fullmatch(name):
         # Ids repeat where a subject has several rows, but a rating has only a few values.
-        return distinct == len(known) or (name.lower() == "id" and (distinct > 11 or _is_sorted(known)))
+        return distinct == len(known) or (name.lower() in _MAY_REPEAT and (distinct > 11 or _is_sorted(known)))
     return bool(_SOMETIMES_ID.fullmatch(name)) and counts_rows(column)
+
+
+def could_be_index(column: Floats) -> bool:
+    """Whole numbers that never repeat."""
+    return bool((column == np.round(column)).all()) and len(set(column.tolist())) == len(column)
 
 
 def counts_rows(column: Floats) -> bool:

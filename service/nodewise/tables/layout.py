@@ -4,24 +4,17 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from nodewise.arrays import Floats, Mask
+from nodewise.arrays import Mask
 from nodewise.errors import Fault, InputError
 from nodewise.schemas.reading import TableOptions
-from nodewise.tables.cells import Notation, as_text, read_cells
+from nodewise.tables.cells import Notation, as_text
+from nodewise.tables.ids import could_be_index
 from nodewise.tables.numeric_header import names_are_numbers
-
-_SAMPLE_ROWS = 500
-_SAMPLE_NUMBERS = 600
-_SAMPLE_CELLS = 200_000
-
-
-class Row(NamedTuple):
-    line: int
-    cells: list[Any]
+from nodewise.tables.sample import Row, Sample, is_comment, is_empty, longer_head
 
 
 @dataclass(frozen=True)
@@ -39,33 +32,6 @@ class Layout:
     triangular: bool = False
 
 
-@dataclass(frozen=True)
-class _Sample:
-    """The first rows that are not empty, cut or padded to one width."""
-
-    rows: list[Row]
-    values: Floats
-    number: Mask
-    text: Mask
-
-    @classmethod
-    def of(cls, rows: list[Row], width: int, notation: Notation) -> "_Sample":
-        cells = [cell for row in rows for cell in row.cells[:width] + [""] * (width - len(row.cells))]
-        values, texts = read_cells(cells, notation)
-        text = np.zeros(len(cells), dtype=bool)
-        text[list(texts)] = True
-        values = values.reshape(len(rows), width)
-        return cls(rows, values, ~np.isnan(values), text.reshape(values.shape) & np.isnan(values))
-
-
-def is_empty(cells: list[Any]) -> bool:
-    return not any(map(as_text, cells))
-
-
-def is_comment(cells: list[Any]) -> bool:
-    return isinstance(cells[0], str) and cells[0].lstrip().startswith(("#", "```"))
-
-
 def find_layout(rows: Iterator[Row], notation: Notation, options: TableOptions) -> Layout:
     filled = (row for row in rows if not is_empty(row.cells))
     head = list(islice(filled, 4))
@@ -73,11 +39,11 @@ def find_layout(rows: Iterator[Row], notation: Notation, options: TableOptions) 
         raise InputError("The file holds no table: it is empty.")
     if options.header is not False and (layout := _ordinary_layout(head, notation)):
         return layout
-    head = _longer_head(chain(head, filled))
+    head = longer_head(chain(head, filled))
     lengths = [len(row.cells) for row in head]
     triangular = _is_staircase(lengths[len(head) // 2 :]) or (len(head) <= 4 and _is_staircase(lengths[1:]))
     width = max(lengths) if triangular else Counter(reversed(lengths[len(head) // 3 :])).most_common(1)[0][0]
-    sample = _Sample.of(head, width, notation)
+    sample = Sample.of(head, width, notation)
     data = sample.number.any(axis=1)
     numeric = sample.number[data].sum(axis=0) >= np.maximum(sample.text[data].sum(axis=0), 1)
     if not numeric.any():
@@ -104,36 +70,18 @@ def _ordinary_layout(head: list[Row], notation: Notation) -> Layout | None:
     names = [as_text(cell) for cell in head[0].cells]
     if len(set(names)) < width or not names[-1] or is_comment(names):
         return None
-    sample = _Sample.of(head, width, notation)
+    sample = Sample.of(head, width, notation)
     if not sample.text[0, 1:].all() or sample.number[0, 0] or 2 * sample.number[1].sum() <= width:
         return None
     text_columns = np.flatnonzero(sample.text[1:].sum(axis=0) > 1).tolist()
     return Layout(names, width, head[0].line, head[1].line, tuple(text_columns))
 
 
-def _longer_head(rows: Iterator[Row]) -> list[Row]:
-    """Enough rows to reach well past any preamble, whose lines are short or few."""
-    head: list[Row] = []
-    run = widest = 0
-    for row in islice(rows, _SAMPLE_ROWS):
-        alike = bool(head) and len(row.cells) == len(head[-1].cells)
-        run = run + len(row.cells) - row.cells.count("") if alike else 0
-        widest = max(widest, len(row.cells))
-        head.append(row)
-        if (run > _SAMPLE_NUMBERS and len(head) >= 30 and run > 20 * len(row.cells)) or (
-            widest * len(head) > _SAMPLE_CELLS and run > 4 * len(row.cells)
-        ):
-            break
-        if widest * len(head) > 3 * _SAMPLE_CELLS:
-            break
-    return head
-
-
 def _is_staircase(lengths: list[int]) -> bool:
     return len(lengths) >= 3 and all(after == before + 1 for before, after in pairwise(lengths))
 
 
-def _header_and_data(sample: _Sample, numeric: Mask, options: TableOptions, triangular: bool) -> tuple[int | None, int]:
+def _header_and_data(sample: Sample, numeric: Mask, options: TableOptions, triangular: bool) -> tuple[int | None, int]:
     """The positions in the sample of the header, if any, and of the first row of data."""
     numbers, words = sample.number[:, numeric].sum(axis=1), sample.text[:, numeric].sum(axis=1)
     usual = np.median(numbers[len(numbers) // 2 :])
@@ -156,12 +104,12 @@ def _header_and_data(sample: _Sample, numeric: Mask, options: TableOptions, tria
     return at, first
 
 
-def _is_units(sample: _Sample, at: int, words: Any) -> bool:
+def _is_units(sample: Sample, at: int, words: Any) -> bool:
     """For a row without numbers. A dash there means no unit."""
-    return bool(words[at]) or set(map(as_text, sample.rows[at].cells)) - {""} == {"-"}
+    return bool(words[at]) or set("".join(map(as_text, sample.rows[at].cells))) == {"-"}
 
 
-def _row_of_words(sample: _Sample, stop: int, wordy: Mask) -> int | None:
+def _row_of_words(sample: Sample, stop: int, wordy: Mask) -> int | None:
     """Of the wordy rows above the data, the one with most names: units repeat, and group names leave gaps."""
     width = sample.values.shape[1]
     candidates = np.flatnonzero(wordy[:stop]).tolist()
@@ -181,7 +129,7 @@ def _row_of_words(sample: _Sample, stop: int, wordy: Mask) -> int | None:
     return last if last is not None and len(_uncommented(sample.rows[last].cells)) == width else None
 
 
-def _is_numeric_header(sample: _Sample, at: int, numeric: Mask) -> bool:
+def _is_numeric_header(sample: Sample, at: int, numeric: Mask) -> bool:
     row, width = sample.rows[at], len(numeric)
     below = sample.values[at + 1 :]
     corner = np.flatnonzero(sample.number[at + 1 :].any(axis=0) | sample.text[at + 1 :].any(axis=0))[:1]
@@ -192,7 +140,7 @@ def _is_numeric_header(sample: _Sample, at: int, numeric: Mask) -> bool:
     )
 
 
-def _first_data(sample: _Sample, solid_at: int, words: Any, triangular: bool) -> int:
+def _first_data(sample: Sample, solid_at: int, words: Any, triangular: bool) -> int:
     """Without a header, rows with few numbers may come before the first full one."""
     width = sample.values.shape[1]
     first = solid_at
@@ -208,7 +156,7 @@ def _uncommented(cells: list[Any]) -> list[str]:
     return names[1:] if names[0] == "#" else [names[0].removeprefix("# "), *names[1:]]
 
 
-def _names(sample: _Sample, at: int, first: int, triangular: bool) -> list[str]:
+def _names(sample: Sample, at: int, first: int, triangular: bool) -> list[str]:
     """The header, lined up with the columns."""
     row, width = sample.rows[at], sample.values.shape[1]
     names = [as_text(cell) for cell in row.cells]
@@ -220,9 +168,7 @@ def _names(sample: _Sample, at: int, first: int, triangular: bool) -> list[str]:
     if len(names) >= width or not used[len(names) :].any():
         extra = names[width:]
         return names + [""] * (width - len(names)) if not extra else names if any(extra) else names[:width]
-    labels = sample.values[first:, 0]
-    counts = bool((labels == np.round(labels)).all()) and len(set(labels.tolist())) == len(labels)
-    if len(names) == width - 1 and (counts or sample.text[first:, 0].any()):
+    if len(names) == width - 1 and (could_be_index(sample.values[first:, 0]) or sample.text[first:, 0].any()):
         return ["", *names]  # R's write.table gives the row labels no name.
     message = (
         f"Line {row.line} has {len(names):,} column names, but the rows below it have {width:,} cells. "

@@ -7,7 +7,7 @@ import numpy as np
 from nodewise.arrays import Floats, Mask
 from nodewise.errors import Fault, InputError
 from nodewise.tables.cells import as_text
-from nodewise.tables.ids import is_label_name
+from nodewise.tables.ids import could_be_index, is_label_name
 
 _UNLIKELY = 1e-4
 _TOO_MANY_FOR_CHANCE = 8
@@ -17,7 +17,7 @@ def names_are_numbers(line: int, cells: list[Any], values: Floats, text: Mask) -
     """`values` and `text` hold the row in question and some rows below it. Refuses if it could be either."""
     numeric = np.isfinite(values[1:]).sum(axis=0) > text[1:].sum(axis=0)
     corner = as_text(cells[0]) if cells else ""
-    labelled = bool(text[1:, 0].all()) or _counts_rows(values[1:, 0])
+    labelled = bool(text[1:, 0].all()) or could_be_index(values[1:, 0])
     numeric[0] &= not (labelled and np.isnan(values[0, 0]))
     words = text[0] & numeric
     top, below = values[0, numeric & ~words], values[1:, numeric & ~words]
@@ -35,9 +35,10 @@ def names_are_numbers(line: int, cells: list[Any], values: Floats, text: Mask) -
     many = len(top) >= _TOO_MANY_FOR_CHANCE
     if unlike and (ordered or counter or (whole and (many or words.any()))):
         return True
-    if (many and ordered and whole and len(set(steps.tolist())) == 1) or (
-        counter and (words.any() or _chance_of_whole(below) < 0.05)
-    ):
+    evenly_spaced = ordered and whole and len(set(steps.tolist())) == 1
+    if evenly_spaced and (many or top.min() >= 100):
+        return True
+    if counter and (words.any() or _chance_of_whole(below) < 0.05):
         return True
     if counter or (whole and unlike):
         message = (
@@ -46,11 +47,6 @@ def names_are_numbers(line: int, cells: list[Any], values: Floats, text: Mask) -
         )
         raise InputError(message, [Fault(message, line=line)])
     return False
-
-
-def _counts_rows(column: Floats) -> bool:
-    """Whether a column could be an index: whole numbers that never repeat."""
-    return bool((column == np.round(column)).all()) and len(set(column.tolist())) == len(column) > 1
 
 
 def _far_from(top: Floats, below: Floats) -> bool:

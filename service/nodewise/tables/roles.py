@@ -83,7 +83,8 @@ def label_column(grid: Grid, reasons: dict[int, Reason], insist: bool) -> int | 
 def ignored_finding(ignored: Sequence[tuple[str, Reason]]) -> Finding | None:
     if not ignored:
         return None
-    kinds = {reason: [name for name, each in ignored if each == reason] for reason in dict(ignored).values()}
+    reasons = dict.fromkeys(reason for _, reason in ignored)
+    kinds = {reason: [name for name, each in ignored if each == reason] for reason in reasons}
     parts = "; ".join(f"{listed(names)} ({reason})" for reason, names in kinds.items())
     return {
         "code": "columns_ignored",

@@ -13,8 +13,9 @@ from nodewise.findings import counted
 from nodewise.schemas.reading import Reading, TableOptions
 from nodewise.tables.cells import Notation, as_text, read_cells
 from nodewise.tables.grid import Grid
-from nodewise.tables.layout import Layout, Row, is_comment, is_empty
+from nodewise.tables.layout import Layout
 from nodewise.tables.matrix import ASK_FOR_SAMPLES
+from nodewise.tables.sample import Row, is_comment, is_empty
 
 _TOTAL = re.compile(r"(?i)(?:grand |column )?(?:totals?|sum|summe|gesamt|means?|average|avg|mittelwert):?")
 _STATISTIC = re.compile(r"(?i)(?:s\.?d\.?|se|sem|std\.? ?(?:dev)?|median|min|max|n|count|var|variance):?")

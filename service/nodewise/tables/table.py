@@ -34,4 +34,4 @@ class Table:
 
     def row_name(self, row: int) -> str:
         """How a message points at a row of `values`."""
-        return f"row {row + 1}" if self.row_labels is None else self.row_labels[row]
+        return ("" if self.row_labels is None else self.row_labels[row]) or f"row {row + 1}"

@@ -160,3 +160,11 @@ def test_lists_masks_and_an_index():
 def test_bad_data_in_python(data, message):
     with pytest.raises(InputError, match=message):
         load(data)
+
+
+@pytest.mark.parametrize("repeats", [1, 50])
+def test_strings_mean_the_same_in_arrow_as_in_text(repeats):
+    """Long columns are filtered by a pattern first."""
+    cells = ["1.5", " -2e3 ", "$1,200.5", "12%", "\N{MINUS SIGN}3", "n/a", "#N/A", "", "N.D.", None] * repeats
+    table = load(pa.table({"a": cells, "b": range(len(cells))}), missing_values=["n.d."])
+    np.testing.assert_array_equal(table.values[:, 0], [1.5, -2000, 1200.5, 0.12, -3, *[np.nan] * 5] * repeats)

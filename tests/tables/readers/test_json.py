@@ -75,7 +75,8 @@ def test_errors_point_at_the_place(request_, pointer):
 
 
 @pytest.mark.parametrize(
-    "body", [REQUEST[:500], REQUEST + "}", REQUEST.replace("], [", "] [", 1), "{'data': 1}", "[[1,2],]"]
+    "body",
+    [REQUEST[:500], REQUEST + "}", REQUEST.replace("], [", "] [", 1), "{'data': 1}", "[[1,2],]", "// note\n" + REQUEST],
 )
 def test_syntax_errors(body):
     assert "not valid at line 1" in str(refusal(body))
@@ -119,3 +120,7 @@ def test_many_blocks():
     np.testing.assert_array_equal(read(json.dumps({"data": data})).values, values)
     data[2900].pop()
     assert refusal(json.dumps({"data": data})).faults[0].pointer == "/data/2900"
+
+
+def test_an_option_given_twice():
+    assert refusal(REQUEST.replace("{}", '{"seed": 1, "seed": 2}')).faults[0].pointer == "/options/seed"

@@ -134,3 +134,9 @@ def test_no_reader_imports_what_it_does_not_need(inputs):
         "assert 'pyarrow' in sys.modules and 'pandas' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True, cwd=inputs.parent.parent)
+
+
+def test_one_column_with_decimal_commas_is_not_two():
+    body = "dose\n1,5\n2,5\n3,1\n4,2\n"
+    assert "one column" in str(refusal(body))
+    assert read(body, separator="comma").values.shape == (4, 2)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,8 @@ from nodewise.tables.cells import Notation, read_cells
 from nodewise.tables.grid import Codes, Grid, Texts
 
 # Whatever `read_cell` could take for a number matches, and most labels and dates do not.
-_MAYBE_A_NUMBER = r"[^\pL\pN]*\pN[^\pL:/-]*([ed]?[-+]?\pN+)?[^\pL\pN]*|[-+]?inf(inity)?"
+_MAYBE_A_NUMBER = r"[^a-z0-9]*([0-9][^a-z:/-]*([ed]?[-+]?[0-9]+)?[^a-z0-9]*|inf|infinity)?"
+_FEWEST_FOR_A_FILTER = 200
 _CELLS_AT_A_TIME = 1 << 16
 _MOST_CHUNKS = 500_000
 
@@ -90,10 +92,10 @@ def _read_strings(cells: pa.Array, texts: Texts, notation: Notation) -> tuple[Fl
     """Only the cells that might be numbers or missing become Python strings."""
     values, valid = np.full(len(cells), np.nan), _valid(cells)
     codes = texts.adopt(len(cells), lambda row: cells[row].as_py().strip()) * valid
-    spellings = "|".join(re.sub(r"([^\w\s\x80-\U0010ffff])", r"\\\1", text) for text in notation.missing)
-    matches = pc.match_substring_regex(cells, rf"(?i)^[\s\pZ]*({_MAYBE_A_NUMBER}|{spellings})[\s\pZ]*$")
-    doubtful = np.flatnonzero(valid & _bits(matches, 1))
-    candidates = cells.filter(matches) if len(doubtful) else cells
+    candidates, doubtful = cells, np.arange(len(cells))
+    if len(cells) >= _FEWEST_FOR_A_FILTER:
+        matches = pc.match_substring_regex(cells, _doubtful_pattern(notation))
+        candidates, doubtful = cells.filter(matches), np.flatnonzero(valid & _bits(matches, 1))
     for at in range(0, len(doubtful), _CELLS_AT_A_TIME):
         rows = doubtful[at : at + _CELLS_AT_A_TIME]
         found, words = read_cells(candidates.slice(at, len(rows)).to_pylist(), notation)
@@ -101,6 +103,12 @@ def _read_strings(cells: pa.Array, texts: Texts, notation: Notation) -> tuple[Fl
         missing[list(words)] = False
         values[rows], codes[rows[missing]] = found, 0
     return values, codes
+
+
+@lru_cache(maxsize=8)
+def _doubtful_pattern(notation: Notation) -> str:
+    spellings = "|".join(re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", text) for text in notation.missing)
+    return rf"(?i)^({_MAYBE_A_NUMBER}|[^!-~]*({spellings})[^!-~]*)$"
 
 
 def _view(cells: pa.Array, dtype: Any) -> Any:

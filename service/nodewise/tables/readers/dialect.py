@@ -9,7 +9,7 @@ from typing import Any
 from nodewise.errors import Fault, InputError
 from nodewise.schemas.reading import Decimal, Separator
 from nodewise.tables.cells import likely_decimal, proven_decimal
-from nodewise.tables.layout import Row
+from nodewise.tables.sample import Row
 from nodewise.tables.sizes import Bytes
 
 CHARACTERS: dict[Separator, str] = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
@@ -32,8 +32,7 @@ def guess_separator(text: Bytes, start: int) -> Separator:
     """The one that leaves most of the text as numbers, in lines spread through the file."""
     step = max((len(text) - start) // 9, 1)
     starts = sorted({text.rfind(b"\n", start, at) + 1 or start for at in range(start + step, len(text), step)})
-    lines = [text[at : at + 400].partition(b"\n")[0].decode(errors="replace") for at in starts]
-    lines = [_QUOTED.sub("0", line) for line in lines]
+    lines = [_ends_of_line(text, at) for at in starts]
     joined = "".join(lines)
     present = [name for name, mark in CHARACTERS.items() if mark in joined]
     if len(present) < 2:
@@ -49,9 +48,18 @@ def guess_separator(text: Bytes, start: int) -> Separator:
     return next(name for name in present if merits[name] >= 0.9 * best)
 
 
+def _ends_of_line(text: Bytes, start: int) -> str:
+    """Enough of a line to judge by, with each quoted cell as a number, since it is surely one whole cell."""
+    stop = text.find(b"\n", start, start + 20_000)
+    line = _QUOTED.sub("0", text[start : stop if stop >= 0 else start + 20_000].decode(errors="replace"))
+    return line if len(line) <= 400 else line[:200] + line[-200:]
+
+
 def guess_decimal(text: Bytes, start: int, separator: Separator) -> Decimal | None:
     """From the lines at the first point and at the first comma in a cell, wherever those are."""
     below = text.find(b"\n", start) + 1
+    if separator == "comma" and text.find(b'"', below) < 0:
+        return "point"
     marks = (b".", b'"' if separator == "comma" else b",")
     places = [at for mark in marks if (at := text.find(mark, below)) >= 0]
     starts = sorted({text.rfind(b"\n", 0, at) + 1 for at in places})

@@ -9,6 +9,8 @@ from nodewise.tables.sizes import BLOCK, Bytes
 
 # Often a header's only characters beyond ASCII. They are of no language, and µg would pass for Chinese.
 _SIGNS_OF_UNITS = "µ°±²³‰€£\N{NO-BREAK SPACE}".encode("cp1252")
+# Python has these too, and the first two take quadratic time.
+_NOT_FOR_FILES = ("punycode", "idna", "unicode-escape", "raw-unicode-escape")
 
 
 def is_plain(body: Bytes) -> bool:
@@ -20,6 +22,8 @@ def as_utf8(body: Bytes, encoding: str | None) -> tuple[Bytes, str]:
     """The text without a byte-order mark, and the encoding that it had."""
     encoding = encoding or _detected(body)
     try:
+        if codecs.lookup(encoding).name in _NOT_FOR_FILES:
+            raise LookupError(encoding)
         return body.decode(encoding).removeprefix("\ufeff").encode(), codecs.lookup(encoding).name
     except (LookupError, ValueError) as error:
         message = f"The input is not text in the encoding {quoted(encoding)}. If it is text, set encoding."

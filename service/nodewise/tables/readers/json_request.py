@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -65,10 +66,23 @@ def _envelope(body: Bytes, start: int, member: Member | None) -> Any:
     if text.count(b",") + text.count(b"[") + text.count(b"{") > _MOST_ENVELOPE_VALUES:
         raise _too_much_else()
     try:
-        return orjson.loads(text)
+        request = orjson.loads(text)
     except orjson.JSONDecodeError as error:
         at = start + len(error.doc[: error.pos].encode())
         raise syntax_error(body, at if at < gap[0] else at + gap[1] - gap[0], error.msg) from error
+    with suppress(RecursionError):
+        json.loads(text, object_pairs_hook=_refuse_repeats)
+    return request
+
+
+def _refuse_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """orjson would keep the last value without a word."""
+    found: dict[str, Any] = {}
+    for name, value in pairs:
+        if found.setdefault(name, value) != value:
+            pointer = f"/{name}" if name in _KEYS else f"/options/{pointer_token(name)}"
+            raise refusal(pointer, f"{quoted(name)} is given twice, with different values.")
+    return found
 
 
 def _too_much_else() -> LimitError:
@@ -85,7 +99,7 @@ def _check_request(request: dict[str, Any], key: str) -> tuple[dict[str, Any], l
         faults = [Fault(f"Unknown key {quoted(name)}.", f"/{pointer_token(name)}") for name in unknown[:10]]
         raise InputError(
             f"Unknown key {listed(unknown)}. A request holds data (an array of rows) or correlation, names, "
-            "and options, where every option goes.",
+            "and options, where every option goes. From pandas, save with orient='records'.",
             faults,
         )
     for name in ("data", "correlation"):

@@ -1,4 +1,4 @@
-"""JSON rows, as arrays or as objects. Only numbers are numbers here, and only null is missing."""
+"""JSON rows, as arrays or as objects, parsed a block at a time."""
 
 import json
 import re
@@ -16,14 +16,13 @@ from nodewise.findings import counted
 from nodewise.limits import Limits
 from nodewise.schemas.reading import TableOptions
 from nodewise.tables import sizes
-from nodewise.tables.cells import UNREADABLE
 from nodewise.tables.grid import Grid
+from nodewise.tables.readers.json_cells import Constant, put, refuse_mixed_columns
 from nodewise.tables.readers.json_outline import Member
 from nodewise.tables.readers.plain_numbers import parse_rows
 from nodewise.tables.sizes import Bytes
 
 _SPACE = re.compile(rb"\s*")
-_NUMBERS = {float, int, type(None)}
 _ORIGINS: dict[str, Literal["file", "rows", "matrix"]] = {"": "file", "data": "rows", "correlation": "matrix"}
 # Objects may leave out what is missing, but a table of mostly absent keys would outgrow any forecast.
 _CELLS_A_KEY = 3
@@ -86,7 +85,7 @@ class JsonRows:
             rows = self._parse(start, block)
             self._check_rows(rows, count, list, width)
             if count + len(rows) <= len(grid.values):
-                _put(grid, count, list(chain.from_iterable(rows)), len(rows), missing)
+                put(grid, count, list(chain.from_iterable(rows)), len(rows), missing)
             count += len(rows)
         if self.names is not None and count and len(self.names) != grid.values.shape[1]:
             cells = counted(grid.values.shape[1], "cell")
@@ -118,9 +117,9 @@ class JsonRows:
                 cells = list(chain.from_iterable(map(dict.values, rows)))
             else:
                 cells = [cell for row in rows for cell in map(row.get, keys)]
-            _put(grid, count, cells, len(rows), missing, text_columns=True)
+            put(grid, count, cells, len(rows), missing, text_columns=True)
             count += len(rows)
-        _refuse_mixed_columns(grid)
+        refuse_mixed_columns(grid)
         grid.header = names = list(keys)
         grid.pointer = lambda row, column: f"{self._root}/{row}/{pointer_token(names[column])}"
         return grid
@@ -161,7 +160,7 @@ class JsonRows:
         except orjson.JSONDecodeError as error:
             # The standard parser takes NaN and 1e999, so that the error can name their cells.
             try:
-                return json.loads(block.decode(), parse_constant=_Literal, parse_int=float)
+                return json.loads(block.decode(), parse_constant=Constant, parse_int=float)
             except (ValueError, RecursionError):
                 at = start - 1 + len(error.doc[: error.pos].encode())
                 raise syntax_error(self.body, at, error.msg) from error
@@ -181,41 +180,3 @@ class JsonRows:
             if len(faults) == 10:
                 break
         raise InputError(faults[0].detail, faults)
-
-
-@dataclass(frozen=True)
-class _Literal:
-    """NaN or Infinity, which JSON does not have."""
-
-    text: str
-
-
-def _put(
-    grid: Grid, start: int, cells: list[Any], height: int, missing: frozenset[str], text_columns: bool = False
-) -> None:
-    """Whatever is no number is unreadable, except strings where there may be columns of text."""
-    rows, width = slice(start, start + height), grid.values.shape[1]
-    odd = {}
-    if not set(map(type, cells)) <= _NUMBERS:
-        odd = {at: cell for at, cell in enumerate(cells) if type(cell) not in _NUMBERS}
-        for at, cell in odd.items():
-            is_text = type(cell) is str and (text_columns or cell in missing)
-            cells[at] = None if is_text else UNREADABLE
-        odd = {at: cell for at, cell in odd.items() if type(cell) is not str or cell not in missing}
-    grid.values[rows] = np.array(cells, dtype=np.float64).reshape(height, width)
-    if odd:
-        down, across = np.divmod(np.array(list(odd)), width)
-        grid.writable_codes()[start + down, across] = grid.texts.add([_shown(cell) for cell in odd.values()])
-
-
-def _shown(cell: Any) -> str:
-    if isinstance(cell, list | dict):
-        return "[...]" if isinstance(cell, list) else "{...}"
-    return cell.text if isinstance(cell, _Literal) else cell if isinstance(cell, str) else json.dumps(cell)
-
-
-def _refuse_mixed_columns(grid: Grid) -> None:
-    """Only a column without any number is one of text."""
-    if grid.codes is not None:
-        numeric = np.isfinite(grid.values).any(axis=0)
-        grid.values[(grid.codes > 0) & numeric] = UNREADABLE

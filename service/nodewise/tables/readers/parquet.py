@@ -38,12 +38,13 @@ def open_source(body: Bytes, limits: Limits) -> Source:
 
     def read(options: TableOptions) -> Grid:
         grid = Grid(np.full((height, len(names)), np.nan, order="F"), names, {"format": "parquet"})
+        notation = Notation.of(options)
         with damage_refused(_DESCRIPTION, *ERRORS):
             leaves = _readable_leaves(body, file, 2 * expanded + len(body) + MIB)
             for column in set(range(len(names))) - set(leaves):
                 grid.writable_codes()[:, column] = grid.texts.add(["..."])
             for start, column, cells in _chunks(body, file, leaves):
-                fill_column(grid, start, column, cells, Notation.of(options))
+                fill_column(grid, start, column, cells, notation)
         return grid
 
     memory = sizes.grid_memory(height * len(names), height, len(body) + 8 * height) + 4 * expanded + 16 * MIB

@@ -85,6 +85,8 @@ def read_text(body: Bytes, extent: Extent, limits: Limits, options: TableOptions
     notation = Notation.of(options, options.decimal or dialect.guess_decimal(text, span.start, separator))
     head = islice(lines.each_line(text, span, separator, limits), _HEAD_LINES)
     layout = find_layout(dialect.split_rows(head, separator, skipped + 1), notation, options)
+    if (layout.width, layout.header, layout.top, separator) == (2, None, 2, "comma") and b"." not in text:
+        _check_two_columns(options)
     span = Span(lines.after_lines(text, span.start, layout.first_line - skipped - 1), span.stop)
 
     line_feeds = extent.line_feeds if text is body else count_byte(text, b"\n")
@@ -100,6 +102,15 @@ def read_text(body: Bytes, extent: Extent, limits: Limits, options: TableOptions
         _read_span(text, span, layout.first_line, collector, separator, limits)
     decimal = notation.decimal or "point"
     return collector.finish({"format": "text", "encoding": encoding, "separator": separator, "decimal": decimal})
+
+
+def _check_two_columns(options: TableOptions) -> None:
+    if options.separator is None and options.skip_rows is None:
+        raise option_error(
+            "separator",
+            "This looks like one column with decimal commas, and a fit needs two. "
+            "If it is two columns below a title, set separator to comma.",
+        )
 
 
 def _read_long(text: Bytes, span: Span, collector: RowCollector, separator: Separator, limits: Limits) -> None:

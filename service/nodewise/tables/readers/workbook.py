@@ -19,16 +19,18 @@ from nodewise.schemas.reading import Decimal, TableOptions
 from nodewise.tables import sizes
 from nodewise.tables.cells import Notation, likely_decimal, proven_decimal
 from nodewise.tables.grid import Grid
-from nodewise.tables.layout import Row, find_layout
+from nodewise.tables.layout import find_layout
 from nodewise.tables.readers.source import Source, damage_refused
 from nodewise.tables.rows import RowCollector
+from nodewise.tables.sample import Row
 from nodewise.tables.sizes import MIB, Bytes
 
 _OPTIONS = ("header", "skip_rows", "skip_footer", "decimal", "sheet")
 _MOST_PARTS = 20_000
 # calamine holds a cell twice, in 72 bytes and in a list that doubles; a cell's XML has 25 bytes or more.
-_MEMORY_A_BYTE = 6
-_BYTES_A_CELL = 12
+_MEMORY_A_BYTE = 8
+# Empty cells take no XML: this lets four in five be empty.
+_BYTES_A_CELL = 6
 _SPARE_CELLS = 200_000
 _INTERPRETER = 48 * MIB
 
@@ -38,7 +40,7 @@ def open_source(body: Bytes, limits: Limits) -> Source:
     sizes.check_expanded(size, limits)
     allowance = _INTERPRETER + 3 * len(body) + _MEMORY_A_BYTE * size
     cells = size // _BYTES_A_CELL + _SPARE_CELLS
-    memory = allowance + sizes.grid_memory(cells, cells // 4, size) + size
+    memory = allowance + sizes.grid_memory(cells, cells // 16, size) + size
     return Source("a workbook", memory, partial(_read, body, allowance, cells, limits), _OPTIONS)
 
 
