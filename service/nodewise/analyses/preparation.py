@@ -55,7 +55,9 @@ def prepare(table: Table, options: SampleOptions, context: Context) -> Prepared:
         values = table.values if kept is None else table.values[kept]
         if options.transform == "log":
             values = _logarithm(values, table.names)
-        sample = _from_rows(values, Preparation(standardize, rows.method, options.transform == "rank"), table.names, context.pool)
+        sample = _from_rows(
+            values, Preparation(standardize, rows.method, options.transform == "rank"), table.names, context.pool
+        )
     if not standardize:
         _check_scales(sample.moments.sd, table.names)
     return Prepared(table, sample, kept, [*table.findings, *dropped, *column_findings(sample, table.names)])

@@ -130,8 +130,8 @@ def matrices(network: Network) -> Matrices:
     both, either = (network.selected.under(rule) for rule in ("and", "or"))
     return {
         "coefficients": sizes.rescaled(network.lasso.coefficients, network.sample.scales).dense().tolist(),
-        "and": both.symmetric(np.ones(len(both.sources))).dense().astype(np.int8).tolist(),
-        "or": either.symmetric(np.ones(len(either.sources))).dense().astype(np.int8).tolist(),
+        "and": both.indicator().dense().astype(np.int8).tolist(),
+        "or": either.indicator().dense().astype(np.int8).tolist(),
         "precision": precision.tolist(),
         "precision_positive_definite": is_positive_definite(precision[usable]),
     }

@@ -19,8 +19,7 @@ def copies(gram: Gram, usable: Mask) -> Sources:
     free = usable.copy()
     for column in np.flatnonzero(usable & (gram.strongest >= near_one)).tolist():
         earlier = np.flatnonzero((np.abs(gram.screen[column, :column]) >= near_one / gram.step) & free[:column])
-        exact = np.empty(len(earlier))
-        correlations(gram, column, earlier, exact)
+        exact = gram.exact[column, earlier] if len(gram.exact) else gram.columns[earlier] @ gram.columns[column]
         originals = earlier[1 - exact**2 < DEPENDENT]
         if len(originals):
             found[column], free[column] = (int(originals[0]),), False

@@ -55,6 +55,7 @@ def prediction_errors(test: Gram, indptr: Indices, indices: Indices, values: Flo
     """Each node's mean squared residual on the held-out rows."""
     p = len(indptr) - 1
     errors, terms, products = np.empty(p), np.empty(p + 1, np.int64), np.empty(p + 1)
+    column = np.empty(test.columns.shape[1])
     for node in range(p):
         members, coefficients = (
             indices[indptr[node] : indptr[node + 1]],
@@ -63,7 +64,7 @@ def prediction_errors(test: Gram, indptr: Indices, indices: Indices, values: Flo
         terms[0] = node
         for i in range(len(members)):
             terms[i + 1] = members[i]
-        gradient.exact(test, node, 1.0, members, coefficients, terms[: len(members) + 1], products)
+        gradient.exact(test, node, 1.0, members, coefficients, terms[: len(members) + 1], products, column)
         errors[node] = products[0]
         for i in range(len(members)):
             errors[node] -= coefficients[i] * products[i + 1]

@@ -5,7 +5,8 @@ node; it takes an eighth or a quarter of the memory and time of float64. Whateve
 then taken exactly, from G in float64 where that is small and from the data's columns where it is not.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,11 +55,16 @@ class Gram(NamedTuple):
         """G in float64. Callers keep this off the path of a large fit."""
         return self.exact if len(self.exact) else self.columns @ self.columns.T
 
-    def for_supports(self, typical_size: float) -> "Gram":
-        """With G formed in full, if that is cheaper than the dot products that such supports need."""
-        if len(self.exact) or self.size > _MOST_EXACT_NODES or 4 * typical_size**2 < self.size:
-            return self
-        return self._replace(exact=self.matrix())
+    def worth_forming(self, typical_support: float) -> bool:
+        """Whether all of G in float64 costs less than the dot products that such supports need."""
+        return not len(self.exact) and self.size <= min(_MOST_EXACT_NODES, 4 * typical_support**2)
+
+    def formed(self, pool: Pool) -> "Gram":
+        matrix = np.empty((self.size, self.size))
+        _fill_symmetric(
+            matrix, self.columns, lambda tile, rows, left: np.copyto(rows[:, left:][:, : tile.shape[1]], tile), pool
+        )
+        return self._replace(exact=matrix)
 
 
 def prefers_matrix(n: int, p: int) -> bool:
@@ -79,17 +85,7 @@ def from_columns(columns: Floats, singles: Singles, pool: Pool) -> Gram:
     p, n = columns.shape
     screen = _empty_screen(p)
     units = np.float32(np.iinfo(screen.dtype).max)
-    side = int(np.clip(p / 4, 256, 768))
-    tiles = [(top, left) for top in range(0, p, side) for left in range(0, top + 1, side)]
-
-    def fill(_: None, corner: tuple[int, int]) -> None:
-        top, left = corner
-        rows, others = singles[top : top + side], singles[left : left + side]
-        _quantise(rows @ others.T, screen[top : top + side], left, units)
-        if top != left:
-            screen[left : left + side, top : top + side] = screen[top : top + side, left : left + side].T
-
-    list(pool.local().map(fill, None, tiles, p * p * (n / 4 + 20) * SECONDS_PER_PRODUCT))
+    _fill_symmetric(screen, singles, lambda tile, rows, left: _quantise(tile, rows, left, units), pool)
     return _finished(screen, (n + 6) * _SINGLE_ROUNDING, _NONE, columns, n - 1)
 
 
@@ -107,6 +103,23 @@ def unscreened(exact: Floats = _NONE, columns: Floats = _NONE) -> Gram:
         np.ones(p),
         p,
     )
+
+
+def _fill_symmetric(
+    matrix: NDArray[Any], columns: NDArray[Any], store: Callable[[NDArray[Any], NDArray[Any], int], None], pool: Pool
+) -> None:
+    """Multiply the tiles of one triangle; `store` puts each into its rows from a column on."""
+    p, n = columns.shape
+    side = -(-p // max(min(p // 128, 4), -(-p // 768)))
+    tiles = [(top, left) for top in range(0, p, side) for left in range(0, top + 1, side)]
+
+    def fill(_: None, corner: tuple[int, int]) -> None:
+        rows, others = (slice(start, start + side) for start in corner)
+        store(columns[rows] @ columns[others].T, matrix[rows], others.start)
+        if rows != others:
+            matrix[others, rows] = matrix[rows, others].T
+
+    list(pool.local().map(fill, None, tiles, p * p * (n * columns.itemsize / 16 + 20) * SECONDS_PER_PRODUCT))
 
 
 def screen_bytes(p: int) -> int:

@@ -44,6 +44,10 @@ class Edges(NamedTuple):
     def symmetric(self, weights: Floats) -> Sparse:
         return Sparse(*_both_directions(self.size, self.sources, self.targets, weights, weights))
 
+    def indicator(self) -> Sparse:
+        """The adjacency matrix, with 1 for an edge."""
+        return self.symmetric(np.ones(len(self.sources)))
+
     def node_sums(self, terms: Floats) -> Floats:
         """Sum one term for each edge over each node's edges."""
         return (

@@ -38,7 +38,9 @@ class Incomplete:
     collinear: Sources
 
 
-def estimate_incomplete(values: Floats, method: Literal["pairwise", "em"], collinear: Sources, pool: Pool) -> Incomplete:
+def estimate_incomplete(
+    values: Floats, method: Literal["pairwise", "em"], collinear: Sources, pool: Pool
+) -> Incomplete:
     """`collinear` columns, and copies found here, are left uncorrelated with the rest."""
     present = ~np.isnan(values)
     moments, scores = _standardised(values, present)
@@ -103,7 +105,9 @@ def _maximum_likelihood(scores: Floats, absent: Mask, pool: Pool) -> tuple[Float
     """EM. Given its other cells, a row's missing ones have covariance W_mm^-1 and mean -W_mm^-1 W_mo x_o."""
     n, p = scores.shape
     if n <= p:
-        raise option_error("missing", f"missing=em needs more rows than columns, not {n:,} and {p:,}. Use missing=pairwise.")
+        raise option_error(
+            "missing", f"missing=em needs more rows than columns, not {n:,} and {p:,}. Use missing=pairwise."
+        )
     centre, covariance = np.zeros(p), np.eye(p)
     for _ in range(_MOST_ROUNDS):
         pool.check()

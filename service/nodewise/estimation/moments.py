@@ -28,7 +28,7 @@ def correlate(values: Floats, pool: Pool) -> tuple[Moments, Floats]:
     mean, spread = _centre_and_spread(values, pool)
     n, p = values.shape
     shared = (values, mean, reciprocal(spread))
-    rows = _chunks(n, max(_CELLS_PER_CHUNK // p, min(p, 2048)))
+    rows = _chunks(n, max(_CELLS_PER_CHUNK // p, min(2 * p, (n + 1) // 2, 2048)))
     parts = pool.local().map(_cross_products, shared, rows, n * p * (p / 2 + 20) * SECONDS_PER_PRODUCT)
     products = next(parts)
     for part in parts:
@@ -98,7 +98,9 @@ def is_positive_definite(matrix: Floats, least_pivot: float = 0.0) -> bool:
 def largest_kurtosis(values: Floats, moments: Moments, pool: Pool) -> float:
     n, p = values.shape
     factors, rows = reciprocal(moments.sd), _chunks(n, max(4 * _CELLS_PER_CHUNK // p, 16))
-    parts = pool.local().map(lambda _, part: _fourth_powers(_rows(values, part), moments.mean, factors), None, rows, n * p * 5e-10)
+    parts = pool.local().map(
+        lambda _, part: _fourth_powers(_rows(values, part), moments.mean, factors), None, rows, n * p * 5e-10
+    )
     return float(sum(parts, np.zeros(p)).max() / n)
 
 

@@ -1,7 +1,7 @@
 """Spreads blocks of nodes, or whole replicates, over joblib workers."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Protocol, TypeVar
 
@@ -22,7 +22,7 @@ class Cluster(Protocol):
     def map(
         self, task: Callable[[Any, Any], Any], shared: Any, items: Sequence[Any], check: Callable[[], None]
     ) -> Iterator[Any]:
-        """Yield `task(shared, item)` for each item in order, calling `check` while it waits."""
+        """Yield `task(shared, item)` for the items in order, as far as it can, calling `check` meanwhile."""
 
 
 def _nothing(*_: float) -> None:
@@ -47,7 +47,7 @@ class Pool:
     """Called, from any thread, between units of work. It raises `Cancelled` to stop the analysis."""
     report: Callable[[float], None] = _nothing
     """Told the share of the work that is done, from 0 to 1."""
-    cluster: Cluster | None = field(default=None)
+    cluster: Cluster | None = None
 
     def part(self, start: float, stop: float) -> "Pool":
         """The same workers, for a stage that spans `start` to `stop` of the progress."""
@@ -69,7 +69,7 @@ class Pool:
         """Yield `task(shared, item)` for each item, in order.
 
         `seconds` is a rough forecast of all the work on one core. For a cluster, `task` must be a
-        module-level function and `shared` must pickle.
+        module-level function and `shared` must pickle, with arrays that are never changed afterwards.
         """
         for done, outcome in enumerate(self._outcomes(task, shared, items, seconds), start=1):
             self.report(done / len(items))
@@ -83,15 +83,25 @@ class Pool:
             return task(shared, item)
 
         if len(items) > 1 and self.cluster is not None and self.cluster.takes(seconds):
-            return self.cluster.map(task, shared, items, self.check)
+            done = 0
+            for outcome in self.cluster.map(task, shared, items, self.check):
+                done += 1
+                yield outcome
+            items = items[done:]
         if len(items) < 2 or seconds < _SECONDS_WORTH_THREADS or self.workers == 1:
-            return map(run, items)
-        from nodewise.estimation.threads import in_threads
+            yield from map(run, items)
+        else:
+            from nodewise.estimation.threads import in_threads
 
-        return in_threads(run, items, self.workers or available_cpus())
+            yield from in_threads(run, items, self.workers or available_cpus())
 
 
 SERIAL = Pool(workers=1)
+
+
+def pool_of(n_jobs: int | None) -> Pool:
+    """As in joblib, -1 is all CPUs and -2 all but one."""
+    return Pool(max(available_cpus() + 1 + n_jobs, 1) if n_jobs and n_jobs < 0 else n_jobs)
 
 
 def blocks(count: int, seconds: float) -> list[range]:

@@ -34,7 +34,7 @@ def refit(sample: Sample, edges: Edges, stand_in_unexplained: Floats, pool: Pool
     degrees = neighbours.counts
     wanted = degrees <= sample.sizes / 2
     sizes = degrees[wanted].astype(np.float64)
-    gram = sample.gram.for_supports(np.sqrt(sizes @ sizes / sample.p))
+    gram = sample.gram_for(np.sqrt(sizes @ sizes / sample.p), pool)
     n = 0 if len(gram.exact) else sample.n
     seconds = float((sizes**2) @ (sizes + n + 20)) * 1e-10
     parts = pool.map(_refit_block, (gram, neighbours, wanted), blocks(sample.p, seconds), seconds)

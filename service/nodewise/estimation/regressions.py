@@ -43,7 +43,7 @@ def regress_along(sample: Sample, grid: Floats, pool: Pool) -> list[Regressions]
     least_squares = _least_squares(sample) if unpenalised.any() else None
     by_node = np.ascontiguousarray(np.where(grid == 0, np.inf, grid / sample.penalty_units).T)
     support = _typical_support(sample.gram, by_node.min(axis=1))
-    gram = sample.gram.for_supports(support)
+    gram = sample.gram_for(support, pool)
     seconds = sample.p * _seconds_per_node(gram, support, len(grid))
     parts = list(pool.map(_solve_block, (gram, by_node), blocks(sample.p, seconds), seconds))
     unexplained = np.concatenate([part[1] for part in parts])
@@ -120,14 +120,14 @@ def _by_step(sizes: Indices, indptr: Indices, indices: Indices, values: Floats, 
 
 def _typical_support(gram: Gram, penalties: Floats) -> float:
     """A forecast from how many correlations of a few nodes exceed their penalty."""
-    if gram.size <= 40:
-        return gram.size / 4
+    if gram.size <= 64:
+        return gram.size / 8
     open_nodes = np.flatnonzero(penalties < np.inf)
     if not len(open_nodes):
         return 0.0
     nodes = open_nodes[:: max(1, len(open_nodes) // 8)]
     above = np.abs(gram.screen[nodes]) * gram.step > penalties[nodes, None] * gram.weights
-    typical = np.minimum(above.sum(axis=1), gram.rank * 0.7).mean()
+    typical = np.minimum(above.sum(axis=1), gram.rank).mean() / 2
     return float(typical * np.sqrt(len(open_nodes) / gram.size))
 
 

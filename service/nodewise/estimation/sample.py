@@ -40,6 +40,7 @@ class Sample:
     """Where cells are missing, the number of rows that each pair shares."""
     independent: bool = False
     """Whether the usable columns are known to be linearly independent."""
+    _formed: list[Gram] = field(default_factory=list, init=False)
 
     @property
     def p(self) -> int:
@@ -62,10 +63,16 @@ class Sample:
         """The p of the tuning formulas: the usable columns, and at least 2."""
         return max(int(self.usable.sum()), 2)
 
+    def gram_for(self, typical_support: float, pool: Pool) -> Gram:
+        """With G formed in full, once, if supports of about this size make that worth while."""
+        if not self._formed and self.gram.worth_forming(typical_support):
+            self._formed.append(self.gram.formed(pool.silent()))
+        return self._formed[0] if self._formed else self.gram
+
     def unit_columns(self, pool: Pool) -> Singles:
         """The usable columns, centred and of length 1, as float32 rows; a missing cell is 0."""
         if len(self.gram.columns):
-            return self.gram.columns[self.usable].astype(np.float32)
+            return self.gram.columns.astype(np.float32)[self.usable]
         columns = standard_rows(self.rows, self.moments, pool)
         if self.overlaps is not None:
             columns *= np.sqrt(self.n / np.maximum(self.overlaps.diagonal(), 1))[:, None]
@@ -102,14 +109,18 @@ def from_rows(values: Floats, preparation: Preparation, pool: Pool) -> Sample:
     return _with_columns_set_aside(Sample(values, preparation, n, np.full(p, float(n)), moments, matrix))
 
 
-def _from_incomplete_rows(values: Floats, preparation: Preparation, method: Literal["pairwise", "em"], pool: Pool) -> Sample:
+def _from_incomplete_rows(
+    values: Floats, preparation: Preparation, method: Literal["pairwise", "em"], pool: Pool
+) -> Sample:
     n, p = values.shape
     # A total score is an exact combination only where all of its parts are present.
     complete = values[~np.isnan(values).any(axis=1)]
     collinear = from_rows(complete, Preparation(), pool.silent()).collinear if len(complete) >= p + 10 else {}
     found = estimate_incomplete(values, method, collinear, pool)
     matrix = gram.from_matrix(found.correlation, p)
-    return _with_columns_set_aside(Sample(values, preparation, n, found.sizes, found.moments, matrix, found.collinear, found.overlaps))
+    return _with_columns_set_aside(
+        Sample(values, preparation, n, found.sizes, found.moments, matrix, found.collinear, found.overlaps)
+    )
 
 
 def from_correlation(correlation: Floats, moments: Moments, n: int, preparation: Preparation) -> Sample:

@@ -1,6 +1,8 @@
 """Sparse rows as plain arrays, which kernels can take and which cost microseconds to make."""
 
 from collections.abc import Sequence
+from copy import copy
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -30,7 +32,7 @@ class Sparse(NamedTuple):
     @property
     def rows(self) -> Indices:
         """The row of each entry."""
-        return np.repeat(np.arange(self.size), self.counts)
+        return np.arange(self.size).repeat(self.counts)
 
     def row_sums(self, terms: Floats) -> Floats:
         """Sum one term for each entry over each row."""
@@ -45,16 +47,27 @@ class Sparse(NamedTuple):
         return matrix
 
     def to_scipy(self) -> "csr_array":
-        from scipy.sparse import csr_array
-
+        """scipy's constructor would spend longer on checking these arrays than a small fit takes."""
+        matrix = copy(_empty_csr(self.size))
         # Much of scipy.sparse.csgraph and scikit-learn takes 32-bit indices only.
-        parts = (self.values, self.indices.astype(np.int32), self.indptr.astype(np.int32))
-        return csr_array(parts, shape=(self.size, self.size))
+        matrix.data, matrix.indices, matrix.indptr = (
+            self.values,
+            self.indices.astype(np.int32),
+            self.indptr.astype(np.int32),
+        )
+        return matrix
+
+
+@lru_cache(maxsize=8)
+def _empty_csr(size: int) -> "csr_array":
+    from scipy.sparse import csr_array
+
+    return csr_array((size, size))
 
 
 def offsets(counts: Indices) -> Indices:
     indptr = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=indptr[1:])
+    counts.cumsum(out=indptr[1:])
     return indptr
 
 

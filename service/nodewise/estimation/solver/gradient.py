@@ -6,12 +6,12 @@ The combination is `own * z_response - sum_i coefficients[i] * z_members[i]`; wi
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Singles
-from nodewise.estimation.compiled import kernel
+from nodewise.estimation.compiled import step
 from nodewise.estimation.gram import Gram, Screen
 from nodewise.estimation.solver.support import dot
 
 
-@kernel
+@step
 def screened(gram: Gram, response: int, own: float, members: Indices, coefficients: Floats, out: Singles) -> float:
     """Fill `out` for all predictors, and return a bound on its error. Members' own entries are not valid."""
     if len(gram.fine):
@@ -24,7 +24,7 @@ def screened(gram: Gram, response: int, own: float, members: Indices, coefficien
     return mass * (gram.error + (len(members) + 8) * 2.0**-24)
 
 
-@kernel
+@step
 def _combine(
     screen: Screen,
     step: float,
@@ -55,7 +55,7 @@ def _combine(
             out[k] -= factor * np.float32(a[k])
 
 
-@kernel
+@step
 def exact(
     gram: Gram,
     response: int,
@@ -64,8 +64,9 @@ def exact(
     coefficients: Floats,
     predictors: Indices,
     out: Floats,
+    combination: Floats,
 ) -> None:
-    """Fill `out` for `predictors`, in float64."""
+    """Fill `out` for `predictors`, in float64. `combination` is room for one of the data's columns."""
     if len(gram.exact):
         matrix = gram.exact
         for t in range(len(predictors)):
@@ -77,7 +78,6 @@ def exact(
         return
     columns = gram.columns
     n = columns.shape[1]
-    combination = np.empty(n)
     for r in range(n):
         combination[r] = own * columns[response, r]
     for i in range(len(members)):
@@ -88,7 +88,7 @@ def exact(
         out[t] = dot(combination, columns[predictors[t]])
 
 
-@kernel
+@step
 def positive_places(values: Singles, out: Indices) -> int:
     """List where `values` is positive. Such places are rare, so whole runs are tested at once."""
     count = 0

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Singles
-from nodewise.estimation.compiled import kernel
+from nodewise.estimation.compiled import kernel, step
 from nodewise.estimation.gram import Gram
 from nodewise.estimation.solver import gradient
 from nodewise.estimation.solver.lasso import Scratch, doubled, empty_scratch, reopen
@@ -83,7 +83,7 @@ def walk_nodes(gram: Gram, nodes: Indices, samples: Floats, cost: float, patienc
     return Knots(counts, changes[:used], sizes[:used], unexplained[:used], ends[:used])
 
 
-@kernel
+@step
 def _next_knot(
     gram: Gram, support: Support, scratch: Scratch, size: int, node: int, slopes: Singles, direction: Floats
 ) -> tuple[float, int, float, int]:
@@ -100,8 +100,8 @@ def _next_knot(
             knot, predictor, position = -fit[i] / direction[i], members[i], i
     count = _contenders(gram, scratch, node, members, fit, direction, slopes)
     contenders = scratch.suspects[:count]
-    gradient.exact(gram, node, 1.0, members, fit, contenders, scratch.precise)
-    gradient.exact(gram, node, 0.0, members, direction, contenders, scratch.goal)
+    gradient.exact(gram, node, 1.0, members, fit, contenders, scratch.precise, scratch.column)
+    gradient.exact(gram, node, 0.0, members, direction, contenders, scratch.goal, scratch.column)
     for t, contender in enumerate(contenders):
         side = 1.0 if scratch.precise[t] > 0 else -1.0
         entry = abs(scratch.precise[t]) / max(gram.weights[contender] - side * scratch.goal[t], 1e-300)
@@ -110,7 +110,7 @@ def _next_knot(
     return knot, predictor, sign, position
 
 
-@kernel
+@step
 def _contenders(
     gram: Gram, scratch: Scratch, node: int, members: Indices, fit: Floats, direction: Floats, slopes: Singles
 ) -> int:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Singles
-from nodewise.estimation.compiled import kernel
+from nodewise.estimation.compiled import kernel, step
 from nodewise.estimation.gram import Gram
 from nodewise.estimation.solver import gradient
 from nodewise.estimation.solver.support import DEPENDENT, Support, append, empty_support, remove, solve
@@ -19,7 +19,7 @@ _FIRST_BATCH = 4
 
 
 class Scratch(NamedTuple):
-    """Vectors with one place for each predictor."""
+    """Vectors with one place for each predictor, and `column` with one for each row."""
 
     open_weights: Singles
     """The penalty weights, with infinity for the response and the support's members."""
@@ -28,6 +28,7 @@ class Scratch(NamedTuple):
     suspects: Indices
     precise: Floats
     goal: Floats
+    column: Floats
 
 
 @kernel
@@ -43,10 +44,11 @@ def empty_scratch(gram: Gram) -> Scratch:
         np.empty(p + 1, np.int64),
         np.empty(p),
         np.empty(p),
+        np.empty(gram.columns.shape[1]),
     )
 
 
-@kernel
+@step
 def reopen(gram: Gram, scratch: Scratch, response: int, members: Indices) -> None:
     """Make the scratch ready for another response."""
     scratch.open_weights[response] = gram.weights[response]
@@ -94,7 +96,7 @@ def solve_nodes(gram: Gram, nodes: Indices, penalties: Floats) -> tuple[Indices,
     return sizes, indices[:used], values[:used], unexplained, violations
 
 
-@kernel
+@step
 def _solve_one(
     gram: Gram, support: Support, scratch: Scratch, size: int, node: int, penalty: float
 ) -> tuple[int, float]:
@@ -118,12 +120,12 @@ def _solve_one(
         batch = max(_FIRST_BATCH, 2 * (size - before))
 
 
-@kernel
+@step
 def _violators(
     gram: Gram, support: Support, scratch: Scratch, size: int, node: int, penalty: float, most: int
 ) -> tuple[int, float]:
     """Put the worst violators first in `scratch.suspects`, and their signs in `scratch.rough`."""
-    open_weights, rough, excess, suspects, precise, _ = scratch
+    open_weights, rough, excess, suspects, precise, _, column = scratch
     members, coefficients = support.members[:size], support.coefficients
     error = gradient.screened(gram, node, 1.0, members, coefficients, rough)
     margin, level = np.float32(error), np.float32(max(penalty, 1e-37))
@@ -135,7 +137,7 @@ def _violators(
         precise[t] = excess[suspects[t]] - 2 * error  # what the violation is at the least
         worst = max(worst, precise[t])
     if count and worst <= _ADMIT_ABOVE:
-        gradient.exact(gram, node, 1.0, members, coefficients, suspects[:count], precise)
+        gradient.exact(gram, node, 1.0, members, coefficients, suspects[:count], precise, column)
         for t in range(count):
             rough[suspects[t]] = precise[t]
             precise[t] = abs(precise[t]) - penalty * gram.weights[suspects[t]]
@@ -143,7 +145,7 @@ def _violators(
     return _keep_largest(suspects, precise, count, most), worst
 
 
-@kernel
+@step
 def _keep_largest(suspects: Indices, violations: Floats, count: int, most: int) -> int:
     """Move the `most` largest violations worth admitting to the front, in falling order."""
     kept, bar = 0, _ADMIT_ABOVE
@@ -161,7 +163,7 @@ def _keep_largest(suspects: Indices, violations: Floats, count: int, most: int) 
     return kept
 
 
-@kernel
+@step
 def _descend(gram: Gram, support: Support, scratch: Scratch, size: int, penalty: float) -> int:
     """Move to the optimum over the support with its signs, dropping members that reach 0 on the way."""
     members, signs, coefficients, goal = support.members, support.signs, support.coefficients, scratch.goal
@@ -187,11 +189,11 @@ def _descend(gram: Gram, support: Support, scratch: Scratch, size: int, penalty:
                 size -= 1
 
 
-@kernel
+@step
 def _audit(gram: Gram, support: Support, scratch: Scratch, size: int, node: int, penalty: float) -> tuple[float, float]:
     """The fit's unexplained variance and the worst violation within its support, without the factor."""
     members, coefficients = support.members[:size], support.coefficients
-    gradient.exact(gram, node, 1.0, members, coefficients, members, scratch.precise)
+    gradient.exact(gram, node, 1.0, members, coefficients, members, scratch.precise, scratch.column)
     unexplained, worst = 1.0, 0.0
     for i in range(size):
         unexplained -= coefficients[i] * (support.targets[i] + scratch.precise[i])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.estimation.compiled import kernel
+from nodewise.estimation.compiled import kernel, step
 from nodewise.estimation.gram import Gram
 
 DEPENDENT = 1e-10
@@ -43,7 +43,7 @@ def empty_support(room: int) -> Support:
     )
 
 
-@kernel
+@step
 def dot(first: Floats, second: Floats) -> float:
     """Over the length of `first`."""
     total = 0.0
@@ -52,7 +52,7 @@ def dot(first: Floats, second: Floats) -> float:
     return total
 
 
-@kernel
+@step
 def correlations(gram: Gram, column: int, others: Indices, out: Floats) -> None:
     """Exact entries of G between one column and some others."""
     if len(gram.exact):
@@ -65,12 +65,12 @@ def correlations(gram: Gram, column: int, others: Indices, out: Floats) -> None:
             out[i] = dot(own, columns[others[i]])
 
 
-@kernel
+@step
 def entry(gram: Gram, first: int, second: int) -> float:
     return gram.exact[first, second] if len(gram.exact) else dot(gram.columns[first], gram.columns[second])
 
 
-@kernel
+@step
 def append(gram: Gram, support: Support, size: int, predictor: int, response: int, sign: float) -> float:
     """Put a predictor at position `size`, and return the share of its variance that the members leave."""
     row = support.lower[size * (size + 1) // 2 :]
@@ -85,7 +85,7 @@ def append(gram: Gram, support: Support, size: int, predictor: int, response: in
     return pivot
 
 
-@kernel
+@step
 def remove(support: Support, size: int, position: int) -> None:
     """Close the gap at `position`; Givens rotations make the later rows triangular again."""
     members, signs, coefficients, targets, lower, cosines, sines = support
@@ -103,7 +103,7 @@ def remove(support: Support, size: int, position: int) -> None:
         cosines[i], sines[i], new[i] = carried / length, old[i + 1] / length, length
 
 
-@kernel
+@step
 def solve(support: Support, size: int, vector: Floats) -> None:
     """Replace `vector` by G_AA^-1 vector, where A is the members."""
     lower = support.lower
@@ -116,7 +116,7 @@ def solve(support: Support, size: int, vector: Floats) -> None:
             vector[t] -= value * row[t]
 
 
-@kernel
+@step
 def least_squares(support: Support, size: int, out: Floats) -> float:
     """Put the response's unpenalised coefficients in `out`, and return its unexplained variance."""
     for i in range(size):
@@ -125,7 +125,7 @@ def least_squares(support: Support, size: int, out: Floats) -> float:
     return 1.0 - dot(out[:size], support.targets)
 
 
-@kernel
+@step
 def forward(lower: Floats, size: int, vector: Floats) -> None:
     """Replace `vector` by L^-1 vector, where L is the factor."""
     for i in range(size):

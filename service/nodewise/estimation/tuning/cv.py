@@ -45,7 +45,7 @@ class CrossValidation:
             mean = total.mean(axis=1, keepdims=True) / count if self.shared_penalty else total / count
             return np.array([total / count, np.sqrt(np.maximum(squares / count - mean**2, 0) / (count - 1))])
 
-        found = search(sample, criterion, self.shared_penalty, 0.4, pool)
+        found = search(sample, criterion, self.shared_penalty, 0.4, 0.0, pool)
         steps = self._steps(found)
         target = "is least" if self.cv_choice == "minimum" else "is within one standard error of its least"
         return Choice(

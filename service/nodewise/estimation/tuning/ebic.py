@@ -31,13 +31,14 @@ class Ebic:
             misfit = sample.sizes * np.log(np.maximum([fit.unexplained for fit in fits], 1e-300))
             return np.array([np.where(sizes <= sample.sizes / 3, misfit + sizes * costs, np.inf), sizes])
 
-        found = search(sample, criterion, self.shared_penalty, 0.6, pool)
+        # The score is a sawtooth: it can rise by a few neighbours and still fall further as shrinkage eases.
+        cost = float(costs.mean())
+        found = search(sample, criterion, self.shared_penalty, 0.7, 3 * cost, pool)
         scores, sizes = found.layers
 
         def penalties(factor: float) -> Floats:
             return found.at(found.best(scores + (factor - 1) * sizes * costs))
 
-        cost = float(costs.mean())
         whose = (
             "The shared penalty minimises the sum of the nodes'"
             if self.shared_penalty

@@ -15,6 +15,7 @@ RATIO = 0.9
 _STRETCH = 6
 _TURNED_AFTER = 4
 _DEPTH = 1e-4
+_NEGLIGIBLE = 1e-3
 
 Criterion = Callable[[Floats, Pool], Floats]
 """From penalties (steps x nodes; infinity where not needed) to layers x steps x nodes. Layer 0 is the
@@ -28,7 +29,7 @@ class Search:
     layers: Floats
     """Layers x steps x nodes, with infinite scores from where a node's search stopped."""
     unfinished: Mask
-    """The nodes whose score had not turned by the end of the grid."""
+    """The nodes whose score was still falling at the end of the grid."""
     shared: bool
 
     def best(self, scores: Floats) -> Indices:
@@ -53,8 +54,11 @@ def chance_penalty(n: float, p: int) -> float:
     return float(np.sqrt(2 * np.log(max(p, 2)) / n))
 
 
-def search(sample: Sample, criterion: Criterion, shared: bool, first_stop: float, pool: Pool) -> Search:
-    """The first stretch runs down to `first_stop` times the chance penalty; more follow while needed."""
+def search(sample: Sample, criterion: Criterion, shared: bool, first_stop: float, margin: float, pool: Pool) -> Search:
+    """The first stretch runs down to `first_stop` times the chance penalty; more follow while needed.
+
+    A score has turned once it has stayed more than `margin` above its best for a few steps.
+    """
     own_tops = largest_penalties(sample) * (1 + 1e-9)
     common = shared or sample.preparation.standardize
     tops = np.full(sample.p, own_tops.max()) if common else own_tops
@@ -75,7 +79,8 @@ def search(sample: Sample, criterion: Criterion, shared: bool, first_stop: float
         done, stretch = done + part.shape[1], _STRETCH
         scores = np.concatenate([part[0] for part in parts])
         scores = scores.sum(axis=1, keepdims=True) if shared else scores
-        worse = scores[-_TURNED_AFTER:].min(axis=0) > scores.min(axis=0) + 1e-12
+        worse = scores[-_TURNED_AFTER:].min(axis=0) > scores.min(axis=0) + margin + 1e-12
         started = shared | (grid[done - _TURNED_AFTER] < own_tops)
         searching &= ~((worse & started) | np.isinf(scores[-1]))
-    return Search(grid[:done], np.concatenate(parts, axis=1), searching & (own_tops > 0), shared)
+    falling = scores[-1] + _NEGLIGIBLE < scores[:-_TURNED_AFTER].min(axis=0)
+    return Search(grid[:done], np.concatenate(parts, axis=1), searching & falling, shared)

@@ -55,7 +55,7 @@ def _shuffled_scores(columns: Singles, least: float, repeats: int, seed: int, po
     tiles = [(top, left) for top in range(0, p, _SIDE) for left in range(0, top + 1, _SIDE)]
     scores = [np.empty(0)]
     for state in np.random.SeedSequence(seed).generate_state(repeats).tolist():
-        _shuffle_rows(columns, state)
+        columns = _shuffled_rows(columns, state)
         scores += pool.map(_tile_scores, (columns, bar), tiles, p * p * (n / 4 + 10) * SECONDS_PER_PRODUCT)
     return np.sort(np.concatenate(scores))
 
@@ -78,11 +78,13 @@ def _scores_above(tile: Singles, on_diagonal: bool, bar: float, n: int) -> Float
 
 
 @kernel
-def _shuffle_rows(rows: Singles, seed: int) -> None:
+def _shuffled_rows(rows: Singles, seed: int) -> Singles:
     """Fisher-Yates from a 64-bit congruential generator; numpy's own takes several times as long."""
-    state = np.uint64(seed)
+    state, shuffled = np.uint64(seed), np.empty(rows.shape, np.float32)
     for j in range(len(rows)):
-        for i in range(rows.shape[1] - 1, 0, -1):
+        for i in range(rows.shape[1]):
             state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
             other = ((state >> np.uint64(32)) * np.uint64(i + 1)) >> np.uint64(32)
-            rows[j, i], rows[j, other] = rows[j, other], rows[j, i]
+            shuffled[j, i] = shuffled[j, other]
+            shuffled[j, other] = rows[j, i]
+    return shuffled

@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+INSTALLED_DEV := .venv/installed-dev
+
+.PHONY: serve test lint install install-dev benchmark openapi lock
+
+serve: $(INSTALLED)
+	$(BIN)/nodewise serve $(ARGS)
+
+test: $(INSTALLED_DEV)
+	$(BIN)/nodewise warm-up
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+lint: $(INSTALLED_DEV)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: $(INSTALLED)
+
+install-dev: $(INSTALLED_DEV)
+
+benchmark: $(INSTALLED_DEV)
+	$(BIN)/python -m benchmarks
+
+lock: $(INSTALLED_DEV)
+	$(BIN)/uv pip compile $(LOCKING) --extra dask --group dev --output-file requirements-dev.lock pyproject.toml
+	$(BIN)/uv pip compile $(LOCKING) --extra dask --constraint requirements-dev.lock --output-file requirements.lock pyproject.toml
+
+LOCKING := --quiet --universal --python-version 3.11 --no-header --no-annotate
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+$(INSTALLED): requirements.lock pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --requirement requirements.lock
+	$(BIN)/pip install --quiet --no-deps --editable .
+	touch $@
+
+$(INSTALLED_DEV): requirements-dev.lock $(INSTALLED)
+	$(BIN)/pip install --quiet --requirement requirements-dev.lock
+	touch $@

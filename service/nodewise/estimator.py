@@ -1,0 +1,195 @@
+"""The scikit-learn estimator, and the penalty path as arrays."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from inspect import signature
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_array
+from sklearn.utils.validation import validate_data
+
+from nodewise.analyses.declaration import Context
+from nodewise.analyses.fit import estimate_network
+from nodewise.analyses.path import fit_path
+from nodewise.arrays import Floats
+from nodewise.diagnostics.convergence import convergence_findings
+from nodewise.diagnostics.report import fit_findings
+from nodewise.estimation import sizes
+from nodewise.estimation.graph import EdgeRule, edges_of
+from nodewise.estimation.pool import pool_of
+from nodewise.estimation.sparse import Sparse
+from nodewise.findings import Finding, warnings_first
+from nodewise.functions import keyword_options
+from nodewise.schemas.network import NetworkOptions
+from nodewise.schemas.path import PathOptions
+from nodewise.schemas.reading import TableOptions
+from nodewise.tables import Table, table_from
+
+_WARNED = ("rows_dropped", "columns_ignored", "collinear_columns", "not_converged")
+
+
+class NodewiseWarning(UserWarning):
+    """Part of the data was left out, or a fit did not converge. `findings_` holds these and the rest."""
+
+
+class NodewiseLasso(BaseEstimator):
+    """A Gaussian graphical model, from the lasso regression of each column on all others.
+
+    The parameters are the options of a fit in the service, with the same meanings and defaults. `n_jobs`
+    is the number of threads, by default all available CPUs. `nodewise.fit` adds the full diagnostics.
+
+    Attributes
+    ----------
+    names_ : the p nodes. Columns of a frame that hold text, dates or ids are not among them.
+    coef_ : sparse p x p; row j is the lasso regression of node j, on the scale fitted.
+    raw_coef_, intercept_ : the same in the data's units.
+    adjacency_and_, adjacency_or_ : sparse p x p, symmetric, 1 for an edge.
+    partial_correlation_ : sparse p x p; the weights of the graph that `rule` names, by least squares.
+    penalties_, residual_variance_, r_squared_ : one value for each node.
+    kkt_violation_ : the largest violation of the optimality conditions.
+    n_samples_ : the number of rows used.
+    findings_ : what was seen in the data and the fit.
+    """
+
+    def __init__(
+        self,
+        penalty: float | None = None,
+        tuning: str = "auto",
+        *,
+        node_penalties: Sequence[float] | None = None,
+        rule: str = "or",
+        standardize: bool = True,
+        missing: str = "drop",
+        transform: str = "none",
+        transpose: bool = False,
+        columns: Sequence[str] | None = None,
+        exclude: Sequence[str] | None = None,
+        n_samples: int | None = None,
+        gamma: float = 0.25,
+        shared_penalty: bool = False,
+        folds: int = 10,
+        cv_choice: str = "minimum",
+        subsamples: int = 20,
+        instability: float = 0.1,
+        rotations: int = 20,
+        alpha: float = 0.05,
+        seed: int = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.penalty = penalty
+        self.tuning = tuning
+        self.node_penalties = node_penalties
+        self.rule = rule
+        self.standardize = standardize
+        self.missing = missing
+        self.transform = transform
+        self.transpose = transpose
+        self.columns = columns
+        self.exclude = exclude
+        self.n_samples = n_samples
+        self.gamma = gamma
+        self.shared_penalty = shared_penalty
+        self.folds = folds
+        self.cv_choice = cv_choice
+        self.subsamples = subsamples
+        self.instability = instability
+        self.rotations = rotations
+        self.alpha = alpha
+        self.seed = seed
+        self.n_jobs = n_jobs
+
+    @property
+    def transform(self) -> str:
+        """scikit-learn takes anything with this attribute for a transformer, so only `get_params` shows it."""
+        raise AttributeError("NodewiseLasso is not a transformer; get_params() holds its transform option")
+
+    @transform.setter
+    def transform(self, value: str) -> None:
+        self._transform = value
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        stored = vars(self) | {"transform": self._transform}
+        return {name: stored[name] for name in (_DEFAULTS if type(self) is NodewiseLasso else self._get_param_names())}
+
+    def fit(self, X: Any, y: None = None) -> Self:
+        """`X` is an array, or a pandas or polars frame, with a row for each observation."""
+        parameters = {name: value for name, value in self.get_params().items() if value is not _DEFAULTS.get(name)}
+        context = Context(pool_of(parameters.pop("n_jobs", None)))
+        options = keyword_options(NetworkOptions, parameters)
+        prepared, network = estimate_network(_table(X, options, context), options, context)
+        validate_data(self, X, skip_check_array=True)
+        self.names_ = list(prepared.table.names)
+        self.n_samples_ = network.sample.n
+        self.coef_ = sizes.rescaled(network.lasso.coefficients, network.sample.scales).to_scipy()
+        self.raw_coef_ = sizes.rescaled(network.lasso.coefficients, network.sample.moments.sd).to_scipy()
+        self.intercept_ = sizes.intercepts(network)
+        self.adjacency_and_ = network.selected.under("and").indicator().to_scipy()
+        self.adjacency_or_ = network.selected.indicator().to_scipy()
+        self.partial_correlation_ = network.edges.symmetric(network.refit.weights).to_scipy()
+        self.penalties_ = network.lasso.penalties
+        self.residual_variance_ = sizes.residual_variances(network)
+        self.r_squared_ = sizes.r_squared(network)
+        self.kkt_violation_ = float(network.lasso.violations.max())
+        self.findings_ = _announced([*prepared.findings, *fit_findings(network, self.names_)])
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.missing != "error"
+        return tags
+
+
+_DEFAULTS = {name: parameter.default for name, parameter in signature(NodewiseLasso).parameters.items()}
+
+
+@dataclass(frozen=True)
+class PenaltyPath:
+    names: list[str]
+    penalties: Floats
+    """In the order given."""
+    coefs: list[csr_array]
+    """For each penalty, a p x p array whose row j is the regression of node j."""
+    findings: list[Finding]
+
+    def adjacency(self, step: int, rule: EdgeRule = "or") -> csr_array:
+        """The AND or OR graph at one of the penalties."""
+        coef = self.coefs[step]
+        selected = edges_of(Sparse(coef.indptr.astype(np.int64), coef.indices.astype(np.int64), coef.data))
+        return selected.under(rule).indicator().to_scipy()
+
+
+def penalty_path(
+    X: Any, penalties: Sequence[float] | None = None, *, n_jobs: int | None = None, **options: Any
+) -> PenaltyPath:
+    """Every node's regression at each penalty, by default along a grid that starts at the empty graph."""
+    context, checked = Context(pool_of(n_jobs)), keyword_options(PathOptions, options | {"penalties": penalties})
+    prepared, fits = fit_path(_table(X, checked, context), checked, context)
+    if checked.penalties:
+        by_penalty = {fit.penalties[0]: fit for fit in fits}
+        fits = [by_penalty[penalty] for penalty in checked.penalties]
+    names = list(prepared.table.names)
+    violations = np.max([fit.violations for fit in fits], axis=0)
+    return PenaltyPath(
+        names,
+        np.array([fit.penalties[0] for fit in fits]),
+        [sizes.rescaled(fit.coefficients, prepared.sample.scales).to_scipy() for fit in fits],
+        _announced(prepared.findings + convergence_findings(violations, names)),
+    )
+
+
+def _table(X: Any, options: TableOptions, context: Context) -> Table:
+    plain = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and min(X.shape) > 1
+    if not (plain or hasattr(X, "columns")):
+        X = check_array(X, ensure_all_finite=False, ensure_min_samples=2, ensure_min_features=2, input_name="X")
+    return table_from(X, options, context.limits)
+
+
+def _announced(findings: list[Finding]) -> list[Finding]:
+    for finding in findings:
+        if finding["code"] in _WARNED:
+            warnings.warn(finding["message"], NodewiseWarning, stacklevel=3)
+    return warnings_first(findings)

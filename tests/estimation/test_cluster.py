@@ -1,0 +1,105 @@
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+import nodewise
+from nodewise.analyses.declaration import Context
+from nodewise.analyses.registry import analysis_named
+from nodewise.errors import Cancelled
+from nodewise.estimation.cluster import DaskCluster
+from nodewise.estimation.pool import Pool
+from nodewise.tables import table_from
+from tests.clusters import DaskProcesses
+from tests.reference import chain
+from tests.servers import free_port
+
+STABILITY = {"replicates": 600, "case_drops": 0}
+
+
+@pytest.fixture(scope="module")
+def processes(tmp_path_factory):
+    with DaskProcesses(tmp_path_factory.mktemp("dask")) as running:
+        yield running
+
+
+@pytest.fixture
+def cluster(processes):
+    processes.client.wait_for_workers(2, timeout=120)
+    with closing(DaskCluster(processes.address, least_seconds=0, patience=120)) as connected:
+        yield connected
+
+
+def run(name, data, pool, **options):
+    analysis, context = analysis_named(name), Context(pool)
+    options = analysis.options(**options)
+    return analysis.run(table_from(data, options, context.limits), options, context)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "options"),
+    [
+        ("fit", (100, 900), {"diagnostics": False}),
+        ("fit", (100, 150), {"tuning": "stars", "diagnostics": False}),
+        ("stability", (300, 30), STABILITY),
+    ],
+)
+def test_the_cluster_gives_the_local_result(processes, cluster, caplog, name, shape, options):
+    before = sum(processes.tasks_run())
+    assert run(name, chain(*shape), Pool(cluster=cluster), **options) == run(name, chain(*shape), Pool(), **options)
+    assert sum(processes.tasks_run()) > before
+    assert "Dask cluster" not in caplog.text
+
+
+def test_each_array_is_sent_once_for_all_stages(cluster, monkeypatch):
+    from distributed import Client
+
+    sent, scatter = [], Client.scatter
+    monkeypatch.setattr(Client, "scatter", lambda self, data, **how: sent.append(data) or scatter(self, data, **how))
+    run("fit", chain(100, 900), Pool(cluster=cluster), diagnostics=False)
+    assert [getattr(data, "dtype", None) for data in sent].count(np.dtype(np.int16)) == 1
+
+
+@pytest.mark.parametrize("killed", [1, 2])
+def test_workers_that_die_and_are_replaced_change_nothing(processes, cluster, caplog, killed):
+    original = set(processes.workers)
+
+    def kill_part_way(share):
+        if share > 0.3 and set(processes.workers) == original:
+            processes.kill_workers(killed)
+            for _ in range(killed):
+                processes.add_worker()
+
+    result = run("stability", chain(300, 30), Pool(cluster=cluster, report=kill_part_way), **STABILITY)
+    assert len(original - set(processes.workers)) == killed
+    assert result == run("stability", chain(300, 30), Pool(), **STABILITY)
+    assert "runs here instead" not in caplog.text
+    assert sum(processes.tasks_run()) > 0
+
+
+def test_a_cancellation_ends_the_run(cluster):
+    shares = []
+
+    def check():
+        if shares and shares[-1] > 0.1:
+            raise Cancelled("stopped")
+
+    with pytest.raises(Cancelled):
+        run("stability", chain(300, 30), Pool(cluster=cluster, check=check, report=shares.append), replicates=10_000)
+    assert shares[-1] < 0.5
+
+
+def test_work_runs_here_when_the_cluster_is_out_of_reach(caplog):
+    with closing(DaskCluster(f"tcp://127.0.0.1:{free_port()}", least_seconds=0)) as absent:
+        assert list(Pool(cluster=absent).map(pow, 2, range(4), 5.0)) == [1, 2, 4, 8]
+    assert "runs here instead" in caplog.text
+
+
+def test_the_service_sends_large_work_and_keeps_small_work(processes, cluster, start_server):
+    server, data = start_server(dask_scheduler=processes.address), chain(300, 30)
+    before = sum(processes.tasks_run())
+    assert server.client.post("/v1/fit", json={"data": data.tolist()}).is_success
+    assert sum(processes.tasks_run()) == before
+    reply = server.client.post("/v1/stability?replicates=3000&case_drops=0", json={"data": data.tolist()})
+    assert sum(processes.tasks_run()) > before
+    assert reply.json()["edges"] == nodewise.stability(data, replicates=3000, case_drops=0)["edges"]

@@ -1,0 +1,127 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import minimize
+from scipy.stats import multivariate_normal, norm, rankdata
+
+import nodewise
+from nodewise.estimation.pool import SERIAL
+from nodewise.estimation.sample import Preparation, from_rows
+from nodewise.estimation.transforms import normal_scores
+from nodewise.estimation.tuning import RULES
+from tests.reference import chain, pairs
+
+
+def with_gaps(X, share=0.1, seed=0):
+    return np.where(np.random.default_rng(seed).random(X.shape) < share, np.nan, X)
+
+
+def findings(result):
+    return {finding["code"]: finding for finding in result["diagnostics"]["findings"]}
+
+
+def test_pairwise_is_what_pandas_gives():
+    X = with_gaps(chain(200, 6) * 1e3 + 1e7)
+    sample = from_rows(X, Preparation(missing="pairwise"), SERIAL)
+    assert sample.gram.exact == pytest.approx(pd.DataFrame(X).corr().to_numpy(), abs=1e-9)
+    assert sample.sizes == pytest.approx(200 * 0.81, rel=0.08)
+
+
+def test_pairwise_is_repaired_where_it_is_not_positive_definite():
+    X = with_gaps(chain(45, 40), 0.2)
+    assert np.linalg.eigvalsh(pd.DataFrame(X).corr())[0] < 0
+    sample = from_rows(X, Preparation(missing="pairwise"), SERIAL)
+    assert np.linalg.eigvalsh(sample.gram.exact)[0] > 0
+    assert sample.usable.all()
+
+
+def test_em_maximises_the_likelihood():
+    X = with_gaps(chain(80, 3, link=0.9), 0.2)
+    X = X[~np.isnan(X).all(axis=1)]
+    seen = ~np.isnan(X)
+
+    def unpack(theta):
+        root = np.zeros((3, 3))
+        root[np.tril_indices(3)] = theta[3:]
+        return theta[:3], root @ root.T
+
+    def deviance(theta):
+        mean, covariance = unpack(theta)
+        return -sum(
+            np.sum(multivariate_normal(mean[o], covariance[np.ix_(o, o)]).logpdf(X[(seen == o).all(axis=1)][:, o]))
+            for o in np.unique(seen, axis=0)
+        )
+
+    mean, covariance = unpack(minimize(deviance, [0, 0, 0, 1, 0, 1, 0, 0, 1]).x)
+    sample = from_rows(X, Preparation(missing="em"), SERIAL)
+    assert sample.moments.mean == pytest.approx(mean, abs=1e-4)
+    assert sample.gram.exact * np.outer(sample.moments.sd, sample.moments.sd) == pytest.approx(covariance, abs=1e-4)
+
+
+@pytest.mark.parametrize("transform", ["none", "rank"])
+@pytest.mark.parametrize("missing", ["drop", "pairwise", "em"])
+@pytest.mark.parametrize("tuning", [rule for rule in RULES if rule != "fixed"])
+def test_every_rule_finds_a_clear_chain_with_gaps(tuning, missing, transform):
+    result = nodewise.fit(
+        with_gaps(chain(400, 12, link=0.6), 0.04), tuning=tuning, missing=missing, transform=transform
+    )
+    names = result["names"]
+    assert pairs(result["edges"][:11]) == {frozenset(names[j : j + 2]) for j in range(11)}
+
+
+@pytest.mark.parametrize("missing", ["pairwise", "em"])
+def test_noise_with_uneven_gaps_stays_next_to_empty(missing):
+    noise = (np.random.default_rng(seed).standard_normal((300, 20)) for seed in range(8))
+    counts = [len(nodewise.fit(with_gaps(X, np.linspace(0, 0.45, 20)), missing=missing)["edges"]) for X in noise]
+    assert np.mean(counts) <= 1
+
+
+@pytest.mark.parametrize("missing", ["pairwise", "em"])
+def test_copies_totals_and_constants_are_found_despite_gaps(missing):
+    X = chain(200, 5)
+    result = nodewise.fit(with_gaps(np.column_stack([X, X[:, 0], X.sum(axis=1), np.ones(200)])), missing=missing)
+    assert [node["degree"] for node in result["nodes"]][5:] == [0, 0, 0]
+    assert {"collinear_columns", "constant_column"} <= findings(result).keys()
+
+
+def test_drop_uses_the_complete_rows():
+    X = with_gaps(chain(100, 4), 0.05)
+    complete = X[~np.isnan(X).any(axis=1)]
+    result = nodewise.fit(X, penalty=0.1)
+    assert result["n_samples"] == len(complete) < 100
+    assert result["coefficients"] == nodewise.fit(complete, penalty=0.1)["coefficients"]
+    assert str(100 - len(complete)) in findings(result)["rows_dropped"]["message"]
+
+
+def never_together():
+    X = chain(60, 3)
+    X[:30, 0] = X[30:, 2] = np.nan
+    return pd.DataFrame(X, columns=["early", "both", "late"])
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        (with_gaps(chain(100, 30)), {}, "missing=pairwise or missing=em"),
+        (with_gaps(chain(100, 3)), {"missing": "error"}, "missing cells"),
+        (with_gaps(chain(20, 30)), {"missing": "em"}, "more rows than columns"),
+        (never_together(), {"missing": "pairwise"}, "'early' and 'late' are present together in 0 rows"),
+        (chain(20, 3), {"transform": "log"}, "needs values above 0"),
+    ],
+)
+def test_refusals_name_the_way_out(data, options, message):
+    with pytest.raises(nodewise.InputError, match=message):
+        nodewise.fit(data, **options)
+
+
+def test_normal_scores_average_ties_and_skip_gaps():
+    X = with_gaps(chain(50, 4).round())
+    expected = norm.ppf(rankdata(X, axis=0, nan_policy="omit") / ((~np.isnan(X)).sum(axis=0) + 1))
+    assert normal_scores(X) == pytest.approx(expected, nan_ok=True)
+
+
+def test_transforms_undo_a_monotone_distortion():
+    X = chain(100, 5)
+    for transform, plain in [("log", "none"), ("rank", "rank")]:
+        distorted = nodewise.NodewiseLasso(0.1, transform=transform).fit(np.exp(X)).coef_.toarray()
+        assert distorted == pytest.approx(nodewise.NodewiseLasso(0.1, transform=plain).fit(X).coef_.toarray())
