@@ -168,3 +168,17 @@ def test_strings_mean_the_same_in_arrow_as_in_text(repeats):
     cells = ["1.5", " -2e3 ", "$1,200.5", "12%", "\N{MINUS SIGN}3", "n/a", "#N/A", "", "N.D.", None] * repeats
     table = load(pa.table({"a": cells, "b": range(len(cells))}), missing_values=["n.d."])
     np.testing.assert_array_equal(table.values[:, 0], [1.5, -2000, 1200.5, 0.12, -3, *[np.nan] * 5] * repeats)
+
+
+def test_parquet_with_a_damaged_index_does_not_end_the_process():
+    """Each field's tag and each small number in the index, one higher: pyarrow aborts on some of these."""
+    body = saved(
+        lambda file: pq.write_table(pa.table({"a": [1.5, 2, 3, None], "b": list("1234")}), file, store_schema=False)
+    )
+    refused = 0
+    for at in range(len(body) - 8 - int.from_bytes(body[-8:-4], "little"), len(body) - 8):
+        try:
+            read(body[:at] + bytes([(body[at] + 2) % 256]) + body[at + 1 :])
+        except InputError:
+            refused += 1
+    assert refused > 20

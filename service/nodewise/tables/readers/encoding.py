@@ -19,12 +19,16 @@ def is_plain(body: Bytes) -> bool:
 
 
 def as_utf8(body: Bytes, encoding: str | None) -> tuple[Bytes, str]:
-    """The text without a byte-order mark, and the encoding that it had."""
+    """The text without a byte-order mark, and the encoding that it had. By blocks, to spare memory."""
     encoding = encoding or _detected(body)
     try:
         if codecs.lookup(encoding).name in _NOT_FOR_FILES:
             raise LookupError(encoding)
-        return body.decode(encoding).removeprefix("\ufeff").encode(), codecs.lookup(encoding).name
+        "".encode(encoding)  # Refuses codecs that are not for text.
+        text = bytearray()
+        for piece in codecs.iterdecode((bytes(body[at : at + BLOCK]) for at in range(0, len(body), BLOCK)), encoding):
+            text += (piece if text else piece.removeprefix("\ufeff")).encode()
+        return text, codecs.lookup(encoding).name
     except (LookupError, ValueError) as error:
         message = f"The input is not text in the encoding {quoted(encoding)}. If it is text, set encoding."
         raise option_error("encoding", message) from error

@@ -13,7 +13,7 @@ from nodewise.tables import sizes
 from nodewise.tables.cells import Notation
 from nodewise.tables.grid import Grid
 from nodewise.tables.readers.arrow_columns import ERRORS, check_chunks, fill_column
-from nodewise.tables.readers.parquet_pages import expanded_size
+from nodewise.tables.readers.parquet_pages import chunk_sizes
 from nodewise.tables.readers.source import Source, damage_refused
 from nodewise.tables.sizes import MIB, Bytes
 
@@ -21,6 +21,7 @@ _DESCRIPTION = "a Parquet file"
 _LONGEST_FOOTER = 16 * MIB
 _CELLS_AT_A_TIME = 1 << 21
 _COLUMNS_AT_A_TIME = 200
+_BYTES_A_CHUNK = 2_000
 
 
 def open_source(body: Bytes, limits: Limits) -> Source:
@@ -32,7 +33,8 @@ def open_source(body: Bytes, limits: Limits) -> Source:
         groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
         height = sum(max(group.num_rows, 0) for group in groups)
         sizes.check_size(height, len(names), limits)
-        check_chunks(len(groups) * metadata.num_columns)
+        chunks = len(groups) * metadata.num_columns
+        check_chunks(chunks)
         expanded = sum(max(group.total_byte_size, 0) for group in groups)
     sizes.check_expanded(expanded - 9 * height * len(names), limits)
 
@@ -48,7 +50,7 @@ def open_source(body: Bytes, limits: Limits) -> Source:
         return grid
 
     memory = sizes.grid_memory(height * len(names), height, len(body) + 8 * height) + 4 * expanded + 16 * MIB
-    return Source(_DESCRIPTION, memory, read)
+    return Source(_DESCRIPTION, memory + _BYTES_A_CHUNK * chunks, read)
 
 
 def _readable_leaves(body: Bytes, file: pq.ParquetFile, allowance: int) -> dict[int, int]:
@@ -56,7 +58,7 @@ def _readable_leaves(body: Bytes, file: pq.ParquetFile, allowance: int) -> dict[
 
     Lists, blobs and prefix-coded strings can expand without bound, and are never numbers: they stay unread.
     """
-    metadata, schema = file.metadata, file.schema_arrow
+    schema = file.schema_arrow
     places: dict[str, list[int]] = {}
     for leaf, path in enumerate(file.reader.column_paths):
         if len(path) == 1:
@@ -64,16 +66,13 @@ def _readable_leaves(body: Bytes, file: pq.ParquetFile, allowance: int) -> dict[
     flat = [at for at, field in enumerate(schema) if not pa.types.is_nested(field.type) and places.get(field.name)]
     leaves = {column: places[schema.field(column).name].pop(0) for column in flat}
     leaves = {column: leaf for column, leaf in leaves.items() if (file.schema.column(leaf).length or 0) <= 32}
-    for group in map(metadata.row_group, range(metadata.num_row_groups)):
-        for column, leaf in list(leaves.items()):
-            chunk = group.column(leaf)
-            start = min(chunk.data_page_offset or len(body), chunk.dictionary_page_offset or len(body))
-            size = expanded_size(body, start, start + chunk.total_compressed_size) if group.num_rows else 0
-            if size is None:
-                del leaves[column]
-            elif (allowance := allowance - size) < 0:
-                raise ValueError("its pages are larger than it says")
-    return leaves
+    unbounded = set()
+    for leaf, size in chunk_sizes(body):
+        if size is None:
+            unbounded.add(leaf)
+        elif (allowance := allowance - size) < 0:
+            raise ValueError("its pages are larger than it says")
+    return {column: leaf for column, leaf in leaves.items() if leaf not in unbounded}
 
 
 def _chunks(body: Bytes, file: pq.ParquetFile, leaves: dict[int, int]) -> Iterator[tuple[int, int, pa.Array]]:

@@ -40,19 +40,21 @@ class Extent:
     """Bytes that may end a cell."""
     line_feeds: int = 0
     returns: int = 0
-    plain: bool = True
+    foreign: int = 0
+    """Bytes that are not ASCII text, and may grow threefold as UTF-8."""
 
     def plus(self, text: Bytes) -> "Extent":
-        marks, line_feeds, returns, plain = self.marks, self.line_feeds, self.returns, self.plain
+        marks, line_feeds, returns, foreign = self.marks, self.line_feeds, self.returns, self.foreign
         for start in range(0, len(text), BLOCK):
             piece = text[start : start + BLOCK]
+            codes = np.frombuffer(piece, dtype=np.int8)
             # Spaces, tabs and line ends lie below the comma, and digits above it.
-            marks += int(np.count_nonzero(np.frombuffer(piece, dtype=np.uint8) <= ord(",")))
+            marks += int(np.count_nonzero(codes.view(np.uint8) <= ord(",")))
             marks += sum(count_byte(piece, mark) for mark in (b";", b"|") if mark in piece)
             line_feeds += count_byte(piece, b"\n")
             returns += count_byte(piece, b"\r") if b"\r" in piece else 0
-            plain = plain and is_plain(piece)
-        return Extent(self.size + len(text), marks, line_feeds, returns, plain)
+            foreign += 0 if is_plain(piece) else int(np.count_nonzero(codes <= 0))
+        return Extent(self.size + len(text), marks, line_feeds, returns, foreign)
 
     @property
     def cells(self) -> int:
@@ -61,9 +63,9 @@ class Extent:
 
     @property
     def memory(self) -> int:
-        # Its strings; a copy with other line ends; and to decode it, up to four bytes a character.
-        copies = 7 if not self.plain else 2 if self.returns else 1
-        return sizes.grid_memory(self.cells, self.line_feeds + self.returns + 1, self.size) + copies * self.size
+        # Its strings, a copy as UTF-8, and a copy with other line ends.
+        copies = (1 + bool(self.foreign) + bool(self.returns)) * (self.size + 2 * self.foreign)
+        return sizes.grid_memory(self.cells, self.line_feeds + self.returns + 1, self.size) + copies
 
 
 def open_source(body: Bytes, limits: Limits) -> Source:
@@ -72,7 +74,7 @@ def open_source(body: Bytes, limits: Limits) -> Source:
 
 
 def read_text(body: Bytes, extent: Extent, limits: Limits, options: TableOptions) -> Grid:
-    text, encoding = (body, "utf-8") if extent.plain and not options.encoding else as_utf8(body, options.encoding)
+    text, encoding = as_utf8(body, options.encoding) if extent.foreign or options.encoding else (body, "utf-8")
     text = lines.with_line_feeds(text) if extent.returns else text
     if text.count(b"\0", 0, 1024) > 32:
         raise InputError("The input is not a table in a known format. If it is text, set encoding.")
