@@ -17,5 +17,5 @@ def transform_advice(evidence: Evidence, nodes: Indices) -> str | None:
 
 
 def _has_two_values(evidence: Evidence, node: int) -> bool:
-    values, ends = evidence.sample.rows[:, node], evidence.profile
+    values, ends = evidence.sample.rows[evidence.examined, node], evidence.profile
     return not np.any((values > ends.low[node]) & (values < ends.high[node]))

@@ -9,7 +9,8 @@ from nodewise.diagnostics import chance
 from nodewise.diagnostics.advice import transform_advice
 from nodewise.diagnostics.evidence import Evidence
 from nodewise.diagnostics.profile import over_chunks
-from nodewise.diagnostics.subject import Subject, Verdict
+from nodewise.diagnostics.subject import Subject, Verdict, worst_first
+from nodewise.estimation.compiled import kernel
 from nodewise.estimation.moments import reciprocal
 from nodewise.findings import Finding, counted, listed, quoted
 from nodewise.schemas.diagnostics import Outlier
@@ -19,41 +20,46 @@ _HARMLESS_SHARE = 0.05  # of a column's variance
 
 
 class _Cells(NamedTuple):
-    """The most extreme cell of each row that has one past its limit."""
+    """Each row's most extreme cell past its limit. The score is 0 where there is none."""
 
-    rows: Indices
     nodes: Indices
     scores: Floats
 
 
-_NO_CELLS = _Cells(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))
-
-
 def outliers(evidence: Evidence) -> Verdict:
-    subject, sample = evidence.subject, evidence.sample
-    tails = 4 * len(sample.rows) * sample.nodes
+    subject, n = evidence.subject, len(evidence.sample.rows)
+    tails = 4 * n * evidence.sample.nodes
     values, residuals = _extreme_values(evidence, tails), _extreme_residuals(evidence, tails)
-    if not len(values.rows) and not len(residuals.rows):
+    if values is None and not residuals.scores.any():
         return Verdict({"outliers": {"count": 0, "rows": []}})
+    nodes, scores = values or _Cells(np.zeros(n, np.int64), np.zeros(n))
+    by_value = scores != 0
     # A wild value spills into its neighbours' residuals, so a residual speaks only for a row with none.
-    only_residual = ~np.isin(residuals.rows, values.rows)
-    rows, nodes, scores = (np.concatenate([a, b[only_residual]]) for a, b in zip(values, residuals, strict=True))
-    order = np.argsort(-np.abs(scores), kind="stable")
+    free = ~by_value[evidence.examined]
+    nodes[evidence.examined[free]], scores[evidence.examined[free]] = residuals.nodes[free], residuals.scores[free]
+    rows = scores.nonzero()[0]
     entries: list[Outlier] = [
         {
-            "row": subject.row_name(subject.table_row(int(rows[cell]))),
-            "position": subject.table_row(int(rows[cell])) + 1,
-            "column": subject.names[nodes[cell]],
-            "kind": "value" if cell < len(values.rows) else "residual",
-            "score": float(scores[cell]),
+            "row": subject.row_name(subject.table_row(row)),
+            "position": subject.table_row(row) + 1,
+            "column": subject.names[nodes.item(row)],
+            "kind": "value" if by_value.item(row) else "residual",
+            "score": scores.item(row),
         }
-        for cell in order[:_MOST_LISTED]
+        for row in rows[_largest(np.abs(scores[rows]))].tolist()
     ]
-    names = subject.named(np.array(list(dict.fromkeys(nodes[order].tolist()))))
-    harmless = np.bincount(nodes, scores * scores).max() < _HARMLESS_SHARE * len(sample.rows)
-    message = _message(subject, entries, len(rows), names, transform_advice(evidence, np.unique(nodes)))
+    shares = np.bincount(nodes[rows], scores[rows] ** 2 / n)
+    concerned = worst_first(shares > 0, shares)
+    names = subject.named(concerned)
+    message = _message(subject, entries, len(rows), names, transform_advice(evidence, concerned))
+    harmless = shares.max() < _HARMLESS_SHARE
     finding = Finding(code="outliers", severity="info" if harmless else "warning", message=message, nodes=names)
     return Verdict({"outliers": {"count": len(rows), "rows": entries}}, finding)
+
+
+def _largest(sizes: Floats) -> Indices:
+    least = np.partition(sizes, -_MOST_LISTED)[-_MOST_LISTED] if len(sizes) > _MOST_LISTED else 0.0
+    return worst_first(sizes >= least, sizes)[:_MOST_LISTED]
 
 
 def _message(subject: Subject, entries: list[Outlier], count: int, names: list[str], advice: str | None) -> str:
@@ -70,51 +76,42 @@ def _message(subject: Subject, entries: list[Outlier], count: int, names: list[s
     )
 
 
-def _extreme_values(evidence: Evidence, tails: int) -> _Cells:
-    """Over all rows, in the columns whose ends are far enough out."""
+def _extreme_values(evidence: Evidence, tails: int) -> _Cells | None:
+    """Over all rows, which need a look only if the ends of some column are far enough out."""
     sample, shapes, ends = evidence.sample, evidence.columns, evidence.profile
     spread = np.where(shapes.sd > 0, shapes.sd, 1.0)
     centre = sample.moments.mean + sample.moments.sd * (shapes.mean + spread * shapes.centre)
     factors = reciprocal(sample.moments.sd * spread * shapes.scale * sample.usable)
-    limit = chance.limits(chance.extreme_score, shapes.counts, tails)
-    reach = np.maximum(np.maximum(ends.high - centre, centre - ends.low), 0.0) * factors
-    suspects = (reach > limit).nonzero()[0]
-    if not len(suspects):
-        return _NO_CELLS
-    centre, factors, limits = centre[suspects], factors[suspects], np.broadcast_to(limit, sample.p)[suspects]
-
-    def scan(chunk: Floats) -> tuple[int, _Cells]:
-        scores = chunk.take(suspects, axis=1)
-        scores -= centre
-        scores *= factors
-        return len(chunk), _worst_in_rows(scores, limits, suspects)
-
-    parts, start = [], 0
-    for length, cells in over_chunks(scan, sample.rows, evidence.subject.pool.silent()):
-        parts.append(cells._replace(rows=cells.rows + start))
-        start += length
+    limits = chance.limits(chance.extreme_score, shapes.counts, tails) + np.zeros(sample.p)
+    if not (np.maximum(np.maximum(ends.high - centre, centre - ends.low), 0.0) * factors > limits).any():
+        return None
+    pool = evidence.subject.pool.silent()
+    parts = over_chunks(lambda chunk: _worst_in_rows(chunk, centre, factors, limits), sample.rows, pool)
     return _Cells(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _extreme_residuals(evidence: Evidence, tails: int) -> _Cells:
-    shapes, standard = evidence.residuals, evidence.residuals.standard
-    limit = chance.limits(chance.extreme_score, shapes.counts, tails)
-    # The fourth powers sum to n (kurtosis + 3), which rules out most nodes without a look at their rows.
-    furthest = np.sqrt(np.sqrt(shapes.counts * np.maximum(shapes.kurtosis + 2, 0.0))) + np.abs(shapes.centre)
-    suspects = (furthest > limit * shapes.scale).nonzero()[0]
-    if not len(suspects):
-        return _NO_CELLS
-    scores = standard[suspects]
-    scores -= shapes.centre[suspects, None].astype(np.float32)
-    scores /= shapes.scale[suspects, None].astype(np.float32)
-    limits = np.broadcast_to(limit, len(standard))[suspects].astype(np.float32)
-    cells = _worst_in_rows(scores.T, limits, suspects)
-    return cells._replace(rows=evidence.examined[cells.rows])
+    """Over the rows examined."""
+    shapes = evidence.residuals
+    limits = chance.limits(chance.extreme_score, shapes.counts, tails) + np.zeros(len(shapes.sd))
+    # Fourth powers sum to n (kurtosis + 3), which rules out most nodes without a look at their rows.
+    furthest = 1 + np.sqrt(shapes.counts * np.maximum(shapes.kurtosis + 2, 0.0))
+    suspects = np.sqrt(furthest) + np.abs(shapes.centre) > limits * shapes.scale
+    suspects[0] = True  # so that even the smallest fit compiles the kernel
+    rows = np.array(shapes.standard[suspects].T, np.float64, order="C")
+    rows.flags.writeable = False
+    places, scores = _worst_in_rows(rows, shapes.centre[suspects], 1 / shapes.scale[suspects], limits[suspects])
+    return _Cells(suspects.nonzero()[0][places], scores)
 
 
-def _worst_in_rows(scores: np.ndarray, limits: np.ndarray, nodes: Indices) -> _Cells:
-    sizes = np.abs(scores)
-    past = sizes > limits
-    rows = past.any(axis=1).nonzero()[0]
-    columns = np.where(past[rows], sizes[rows], 0.0).argmax(axis=1)
-    return _Cells(rows, nodes[columns], scores[rows, columns].astype(np.float64))
+@kernel
+def _worst_in_rows(rows: Floats, centre: Floats, factors: Floats, limits: Floats) -> tuple[Indices, Floats]:
+    columns, scores = np.empty(len(rows), np.int64), np.empty(len(rows))
+    for i in range(len(rows)):
+        column, worst = 0, 0.0
+        for j in range(len(centre)):
+            score = (rows[i, j] - centre[j]) * factors[j]
+            if abs(score) > max(limits[j], abs(worst)):
+                column, worst = j, score
+        columns[i], scores[i] = column, worst
+    return columns, scores
