@@ -11,7 +11,7 @@ from nodewise.analyses.declaration import Analysis, Context, Cost
 from nodewise.analyses.pairs import pair_names
 from nodewise.analyses.preparation import Prepared, check_limit, prepare, tuning_of
 from nodewise.analyses.presentation import named, records
-from nodewise.arrays import Indices, Mask
+from nodewise.arrays import Floats, Indices, Mask
 from nodewise.diagnostics.columns import column_findings
 from nodewise.diagnostics.report import fit_findings
 from nodewise.errors import InputError, option_error
@@ -44,21 +44,21 @@ def difference(table: Table, options: DifferenceOptions, context: Context) -> Di
     for at, label in enumerate(labels):
         with _about_group(label):
             networks.append(pooled.network((np.arange(whole.n) >= pooled.first_size) == at, pool))
-    observed, seconds = Contrast.of(networks), _seconds_per_permutation(whole.n, whole.p, options)
+    observed, seconds = Contrast.of(networks, pool), _seconds_per_permutation(whole.n, whole.p, options)
     verdict = permutation_test(
         pooled, observed, options.permutations, options.seed, seconds, context.pool.part(start, 1.0)
     )
     findings = [*prepared.findings, *_group_findings(whole, groups, networks, labels, names)]
     return {
         **prepared.result(options),
-        "groups": [_summary(network, label) for network, label in zip(networks, labels, strict=True)],
+        "groups": list(map(_summary, labels, networks, (observed.first, observed.second))),
         "structure": {"statistic": observed.structure, "p_value": verdict.structure},
         "strength": {
             "statistic": observed.strength,
             "expected": verdict.expected_strength,
             "p_value": verdict.strength,
         },
-        "edges": _edges(observed, verdict, names),
+        "edges": _edges(observed, verdict, networks, names),
         "permutations": verdict.permutations,
         "degenerate": options.permutations - verdict.permutations,
         "diagnostics": {"findings": warnings_first(_one_for_each_code(findings))},
@@ -95,20 +95,22 @@ def _about_group(label: str) -> Iterator[None]:
         raise InputError(f"In the group {quoted(label)}: {error}", error.faults) from None
 
 
-def _summary(network: Network, label: str) -> Group:
+def _summary(label: str, network: Network, weights: Floats) -> Group:
     return {
         "label": label,
         "n_samples": network.sample.n,
         "edge_count": len(network.edges.sources),
-        "strength": float(np.abs(network.refit.weights).sum()),
+        "strength": float(np.abs(weights).sum()),
     }
 
 
-def _edges(observed: Contrast, verdict: Verdict, names: Sequence[str]) -> list[EdgeDifference]:
+def _edges(observed: Contrast, verdict: Verdict, networks: list[Network], names: Sequence[str]) -> list[EdgeDifference]:
     order = np.argsort(-observed.gaps, kind="stable")
+    in_first, in_second = (np.isin(observed.keys[order], network.edges.keys) for network in networks)
     return records(
         {
             **pair_names(observed.keys[order], names),
+            "selected_in": np.where(in_first, np.where(in_second, "both", "first"), "second"),
             "first_weight": observed.first[order],
             "second_weight": observed.second[order],
             "difference": (observed.first - observed.second)[order],

@@ -18,7 +18,7 @@ from nodewise.estimation.inference.exact import exact_test
 from nodewise.estimation.inference.selection import neighbourhood_test
 from nodewise.estimation.inference.tails import Widened, widened
 from nodewise.estimation.inference.tile import PairTest
-from nodewise.estimation.pool import available_cpus
+from nodewise.estimation.pool import Pool, available_cpus
 from nodewise.estimation.sample import Sample
 from nodewise.findings import Finding, listed, quoted, warnings_first
 from nodewise.schemas.inference import InferenceOptions, InferenceResult, TestedPair
@@ -38,13 +38,7 @@ def inference(table: Table, options: InferenceOptions, context: Context) -> Infe
     names, pool = table.names, context.pool
     ends = _named_pairs(options.pairs or [], names)
     prepared = prepare(table, options, context.part(0.0, 0.1))
-    sample = prepared.sample
-    method = _method(sample.sizes[sample.usable].min(initial=sample.n), sample.nodes, options)
-    plain: PairTest
-    if method == "exact":
-        plain = exact_test(sample)
-    else:
-        sample, plain = neighbourhood_test(sample, pool.part(0.1, 0.3))
+    method, sample, plain = _test(prepared.sample, options, pool.part(0.1, 0.3))
     _check_testable(ends, sample, names)
     robust = widened(plain, sample, pool.silent())
     wanted = ends.min(axis=1) * sample.p + ends.max(axis=1)
@@ -68,10 +62,18 @@ def inference(table: Table, options: InferenceOptions, context: Context) -> Infe
     }
 
 
-def _method(n: float, p: int, options: InferenceOptions) -> Literal["exact", "nodewise"]:
-    if options.test != "auto":
-        return options.test
-    return "exact" if n >= _ROWS_PER_NODE_FOR_EXACT * p else "nodewise"
+def _test(
+    sample: Sample, options: InferenceOptions, pool: Pool
+) -> tuple[Literal["exact", "nodewise"], Sample, PairTest]:
+    if _suits_exact(sample.n, sample.nodes, options):
+        exact = exact_test(sample)
+        if _suits_exact(exact.observations.typical, sample.nodes, options):
+            return "exact", sample, exact
+    return "nodewise", *neighbourhood_test(sample, pool)
+
+
+def _suits_exact(n: float, p: int, options: InferenceOptions) -> bool:
+    return options.test == "exact" or (options.test == "auto" and n >= _ROWS_PER_NODE_FOR_EXACT * p)
 
 
 def _named_pairs(pairs: Sequence[Sequence[str]], names: Sequence[str]) -> Indices:
@@ -107,7 +109,7 @@ def _shape_findings(robust: Widened | None, names: Sequence[str], options: Infer
     worst = named(robust.worst_first, names)
     advice = "Many tied values cause this." if options.transform == "rank" else "transform=rank may find more edges."
     message = (
-        f"Skew or heavy tails, most of all in {listed(worst)}, would make Gaussian tests find false edges, so tests "
+        f"Skew or heavy tails, most of all in {listed(worst)}, can make Gaussian tests find false edges, so tests "
         f"and intervals were widened. {advice}"
     )
     return [Finding(code="non_normal_residuals", severity="info", message=message, nodes=worst)]
@@ -134,7 +136,7 @@ def _cost(n: int, p: int, options: InferenceOptions) -> Cost:
     sample, rows, pairs = sample_cost(n, p, options), options.n_samples or n, p * p / 2
     tiles = available_cpus() * min(p, 256) * (60_000 + 64 * min(n, 2 * p))
     memory = 120 * min(pairs, 1e7 * options.fdr) + (5 * p + len(options.pairs or [])) * BYTES_PER_COEFFICIENT
-    if _method(rows, p, options) == "exact":
+    if _suits_exact(rows, p, options):
         memory, seconds = memory + 32 * p * p, p**3 * 1e-10 + pairs * 5e-7
     else:
         seconds = 10 * solving_seconds(rows, p, 8) + pairs * (2e-7 + n * 5e-10)

@@ -9,11 +9,12 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.errors import InputError
-from nodewise.estimation.graph import EdgeRule
+from nodewise.estimation.graph import EdgeRule, Edges
 from nodewise.estimation.keyed import looked_up
 from nodewise.estimation.moments import reciprocal
 from nodewise.estimation.network import Network, estimate
 from nodewise.estimation.pool import Pool
+from nodewise.estimation.refit import refit
 from nodewise.estimation.resampling import Replicate, Resampling
 from nodewise.estimation.sample import Preparation, Sample, from_rows
 from nodewise.estimation.tuning.choice import TuningRule
@@ -39,16 +40,17 @@ class Pooled:
 
 @dataclass(frozen=True)
 class Contrast:
+    """Both groups' weights on the edges of either graph. With a 0 for each edge that a group just misses, chance
+    would make large gaps, and real ones would be lost among them."""
+
     keys: Indices
-    """The edges of either graph."""
     first: Floats
     second: Floats
 
     @classmethod
-    def of(cls, networks: list[Network]) -> "Contrast":
-        graphs = [(network.edges.keys, network.refit.weights) for network in networks]
-        keys = np.union1d(graphs[0][0], graphs[1][0])
-        return cls(keys, *(looked_up(keys, *graph) for graph in graphs))
+    def of(cls, networks: list[Network], pool: Pool) -> "Contrast":
+        keys = np.union1d(networks[0].edges.keys, networks[1].edges.keys)
+        return cls(keys, *(_weights_on(keys, network, pool) for network in networks))
 
     @property
     def gaps(self) -> Floats:
@@ -74,6 +76,13 @@ class Verdict:
     """Against the largest gap of each permutation, which holds the familywise error (Westfall and Young 1993)."""
     edges_unadjusted: Floats
     permutations: int
+
+
+def _weights_on(keys: Indices, network: Network, pool: Pool) -> Floats:
+    own = network.edges
+    stand_ins = (looked_up(keys, own.keys, coefficients) for coefficients in (own.forward, own.backward))
+    edges = Edges(own.size, *np.divmod(keys, own.size), *stand_ins)
+    return refit(network.sample, edges, network.lasso.unexplained, pool).weights
 
 
 def aligned(groups: list[Sample], usable: Mask) -> Floats:
@@ -105,5 +114,5 @@ def permutation_test(pooled: Pooled, observed: Contrast, count: int, seed: int, 
 def _shuffled(shared: tuple[Pooled, Indices], replicate: Replicate) -> tuple[float, float, Floats]:
     pooled, keys = shared
     in_first = replicate.random().permutation(len(pooled.values)) < pooled.first_size
-    contrast = Contrast.of([pooled.network(rows, replicate.pool) for rows in (in_first, ~in_first)])
+    contrast = Contrast.of([pooled.network(rows, replicate.pool) for rows in (in_first, ~in_first)], replicate.pool)
     return contrast.structure, contrast.strength, looked_up(keys, contrast.keys, contrast.gaps)

@@ -57,8 +57,9 @@ def at_penalty(sample: Sample, penalty: float, pool: Pool) -> Glasso:
 def by_ebic(sample: Sample, pool: Pool) -> tuple[Glasso, Curve]:
     """Go down a grid, at least to where chance correlations enter, and on until the criterion has turned."""
     chance, check = chance_penalty(sample.n, sample.nodes), _watch(pool)
-    top = max(min(sample.gram.strongest[sample.usable].max(initial=0.0) + sample.gram.error, 1.0), 1e-3)
-    _components(sample, min(chance, top))
+    strongest = min(max(sample.gram.strongest.max() + sample.gram.error, 1e-3), 1.0)
+    top = _RATIO ** np.floor(np.log(strongest) / np.log(_RATIO))
+    _components(sample, min(chance, top))  # refuses at once what the grid would come to only late
     grid, scores, best, stale = top * _RATIO ** np.arange(_MOST_STEPS), [], None, 0
     for penalty in grid.tolist():
         fit = _fit(sample, penalty, check)

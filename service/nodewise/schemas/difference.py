@@ -1,5 +1,7 @@
 """Options and result of a comparison of two groups."""
 
+from typing import Literal
+
 from pydantic import Field
 from typing_extensions import TypedDict
 
@@ -26,7 +28,7 @@ class Group(TypedDict):
     edge_count: int
     """The number of edges in its graph. More rows reveal more edges."""
     strength: float
-    """The sum of its edges' absolute weights."""
+    """The sum of its absolute weights in `edges`."""
 
 
 class StructureTest(TypedDict):
@@ -52,8 +54,10 @@ class StrengthTest(TypedDict):
 class EdgeDifference(Pair):
     """An edge of either group's graph."""
 
+    selected_in: Literal["both", "first", "second"]
+    """The groups whose own graph has it. An edge in one graph alone is not thereby a difference."""
     first_weight: float
-    """Its partial correlation in the first group; 0 where that graph lacks it."""
+    """Its partial correlation in the first group, from a refit on the edges of both graphs."""
     second_weight: float
     """The same in the second group."""
     difference: float

@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 from nodewise.schemas.network import SampleOptions, Seed
 from nodewise.schemas.result import Findings, Pair, Result
 
-NamedPair = Annotated[list[str], Field(min_length=2, max_length=2)]
+NamedPair = Annotated[tuple[str, str], Field(strict=False)]
 Interval = Annotated[list[float], Field(min_length=2, max_length=2)]
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices
 from nodewise.errors import InputError
+from nodewise.estimation.inference.observations import Observations, with_missing_cells
 from nodewise.estimation.inference.tile import (
     LARGEST_CORRELATION,
-    Observations,
     Places,
     Tile,
     correlations_between,
@@ -46,6 +46,10 @@ def exact_test(sample: Sample) -> ExactTest:
             f"Least squares on all other nodes needs more rows than columns, and there are {sample.n:,} rows for "
             f"{len(nodes):,} columns."
         )
-    r = normalised(np.asarray(np.linalg.inv(correlations_between(sample.gram, nodes, nodes)), np.float64))[1]
+    norms, r = normalised(np.asarray(np.linalg.inv(correlations_between(sample.gram, nodes, nodes)), np.float64))
     r *= -1
-    return ExactTest(nodes, np.clip(r, -LARGEST_CORRELATION, LARGEST_CORRELATION, out=r), Observations.of(sample))
+    np.fill_diagonal(r, 0.0)
+    observations = Observations(sample.n)
+    if sample.overlaps is not None:
+        observations = with_missing_cells(sample, nodes, r * norms / norms[:, None], 1 / norms**2)
+    return ExactTest(nodes, np.clip(r, -LARGEST_CORRELATION, LARGEST_CORRELATION, out=r), observations)

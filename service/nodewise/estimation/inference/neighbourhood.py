@@ -16,9 +16,9 @@ import numpy as np
 from nodewise.arrays import Floats, Indices
 from nodewise.estimation.compiled import kernel
 from nodewise.estimation.gram import Gram
+from nodewise.estimation.inference.observations import Observations
 from nodewise.estimation.inference.tile import (
     LARGEST_CORRELATION,
-    Observations,
     Places,
     Tile,
     correlations_between,

@@ -9,11 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Singles
+from nodewise.estimation.compiled import kernel
 from nodewise.estimation.inference.tile import PairTest, Places, Tile, normal_p_values
 from nodewise.estimation.moments import SECONDS_PER_PRODUCT
 from nodewise.estimation.pool import Pool
 from nodewise.estimation.sample import Sample
 
+_ROWS_PER_CHUNK = 2048
 _CLEAR = 4.0
 """Standard errors by which the columns' mean shape must miss the Gaussian's."""
 
@@ -24,6 +26,8 @@ class Widened:
     nodes: Indices
     columns: Singles
     """One row of length 1 for each of `nodes`."""
+    carrying: Floats
+    """For each of `nodes`, about how many rows carry its variance: 3 / sum x^4, which is n for a Gaussian column."""
     worst_first: Indices
     """The nodes that are furthest from Gaussian."""
 
@@ -33,13 +37,17 @@ class Widened:
 
     def tile(self, rows: Indices, columns: Indices) -> Tile:
         plain = self.test.tile(rows, columns)
-        x, y = (self.columns[np.searchsorted(self.nodes, nodes)] for nodes in (rows, columns))
-        n, xx, yy = x.shape[1], x * x, y * y
-        ratios = n * (xx @ yy.T) / (1 + 2 * (x @ y.T) ** 2)
-        factors = np.sqrt(np.maximum(ratios, 1.0), dtype=np.float64)
-        # A near-perfect fit of a few rows is still the evidence of a few rows. 3 / sum x^4 is n for a Gaussian column.
-        carrying = 3 / np.minimum.outer(np.vecdot(xx, xx), np.vecdot(yy, yy))
-        scores = np.minimum(np.minimum(plain.scores, np.sqrt(n)) / factors, np.sqrt(carrying))
+        first, second = np.searchsorted(self.nodes, rows), np.searchsorted(self.nodes, columns)
+        n = self.columns.shape[1]
+        correlations, squares = np.zeros((2, len(rows), len(columns)))
+        for start in range(0, n, _ROWS_PER_CHUNK):
+            x, y = (self.columns[places, start : start + _ROWS_PER_CHUNK] for places in (first, second))
+            correlations += x @ y.T
+            squares += (x * x) @ (y * y).T
+        factors = np.sqrt(np.maximum(n * squares / (1 + 2 * correlations**2), 1.0))
+        # Even a perfect fit of a few rows is only the evidence of a few rows.
+        most = np.sqrt(np.maximum.outer(self.carrying[first], self.carrying[second]))
+        scores = np.minimum(np.minimum(plain.scores, np.sqrt(n)) / factors, most)
 
         def sizes(places: Places) -> tuple[Floats, Floats]:
             estimates, errors = plain.sizes(places)
@@ -56,13 +64,24 @@ def widened(test: PairTest, sample: Sample, pool: Pool) -> Widened | None:
     columns = sample.unit_columns(pool)
     n = sample.n
     present = np.full(len(nodes), n) if sample.overlaps is None else sample.overlaps.diagonal()[nodes]
-    skew = np.einsum("jr,jr,jr->j", columns, columns, columns) * np.sqrt(present)
-    excess = np.einsum("jr,jr,jr,jr->j", columns, columns, columns, columns) * present - 3 * (present - 1) / (
-        present + 1
-    )
+    cubes, fourths = _power_sums(np.ascontiguousarray(columns))
+    skew, excess = cubes * np.sqrt(present), fourths * present - 3 * (present - 1) / (present + 1)
     lopsided, heavy = skew**2 * (present + 6) / 6, excess * np.sqrt((present + 15) / 24)
     if max((lopsided.mean() - 1) / np.sqrt(2), heavy.mean()) * np.sqrt(len(nodes)) < _CLEAR:
         return None
     misses = lopsided + np.maximum(heavy, 0) ** 2
     order = np.argsort(-misses, kind="stable")
-    return Widened(test, nodes, columns, nodes[order[: max(np.count_nonzero(misses > _CLEAR**2), 1)]])
+    return Widened(test, nodes, columns, 3 / fourths, nodes[order[: max(np.count_nonzero(misses > _CLEAR**2), 1)]])
+
+
+@kernel
+def _power_sums(columns: Singles) -> tuple[Floats, Floats]:
+    cubes, fourths = np.empty(len(columns)), np.empty(len(columns))
+    for j in range(len(columns)):
+        column, third, fourth = columns[j], 0.0, 0.0
+        for i in range(len(column)):
+            value = np.float64(column[i])
+            third += value * value * value
+            fourth += value * value * value * value
+        cubes[j], fourths[j] = third, fourth
+    return cubes, fourths

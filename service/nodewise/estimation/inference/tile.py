@@ -7,7 +7,6 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices
 from nodewise.estimation.gram import Gram
-from nodewise.estimation.sample import Sample
 
 Places = tuple[Indices, ...]
 """Rows and columns within a tile."""
@@ -31,21 +30,6 @@ class PairTest(Protocol):
 
     def tile(self, rows: Indices, columns: Indices) -> Tile:
         """Both list usable nodes, in ascending order."""
-
-
-class Observations(NamedTuple):
-    """How many rows stand behind each pair."""
-
-    sizes: Floats
-    overlaps: Floats | None
-
-    @classmethod
-    def of(cls, sample: Sample) -> "Observations":
-        return cls(sample.sizes, sample.overlaps)
-
-    def between(self, rows: Indices, columns: Indices) -> Floats:
-        counts = np.minimum.outer(self.sizes[rows], self.sizes[columns])
-        return counts if self.overlaps is None else np.minimum(counts, self.overlaps[np.ix_(rows, columns)])
 
 
 def correlations_between(gram: Gram, rows: Indices, columns: Indices) -> Floats:
