@@ -171,7 +171,7 @@ def test_strings_mean_the_same_in_arrow_as_in_text(repeats):
 
 
 def test_parquet_with_a_damaged_index_does_not_end_the_process():
-    """Each field's tag and each small number in the index, one higher: pyarrow aborts on some of these."""
+    """Every byte of the index in turn."""
     body = saved(
         lambda file: pq.write_table(pa.table({"a": [1.5, 2, 3, None], "b": list("1234")}), file, store_schema=False)
     )
