@@ -9,8 +9,8 @@ from nodewise.exports.records import weight_of
 
 MOST_NODES = 150
 MOST_EDGES = 1000
-_NODES_OF_A_PART = 80
-_ALWAYS_DRAWN = 10
+_NODES_OF_A_PART = 60
+_ALWAYS_DRAWN = 6
 
 Edges = Sequence[Mapping[str, Any]]
 

@@ -11,8 +11,8 @@ _EDGE_LENGTH = 34.0
 _GAP = 18.0
 _ASPECT = 1.4
 _ROUNDS = 150
-_ROOM = 9.0
-"""The most area that a component takes, over that of its labels."""
+_ROOM = (9.0, 5.0)
+"""The most area that a component takes, over that of its labels, with up to 25 nodes and with 45 or more."""
 _BENDS = np.array([0, 0.15, -0.15, 0.3, -0.3, 0.45, -0.45])
 
 
@@ -83,7 +83,8 @@ def _compact(points: Floats, sizes: Floats) -> Floats:
     """Keep labels large beside the drawing. Wide labels need less room above and below than at their sides."""
     width, height = sizes.mean(axis=0)
     points = points * (1, np.clip(1.5 * height / width, 0.7, 1))
-    return points * np.sqrt(min(1, _ROOM * sizes.prod(axis=1).sum() / (np.ptp(points, axis=0) + 1).prod()))
+    room = np.interp(len(points), (25, 45), _ROOM) * sizes.prod(axis=1).sum()
+    return points * np.sqrt(min(1, room / (np.ptp(points, axis=0) + 1).prod()))
 
 
 def _separated(points: Floats, sizes: Floats) -> Floats:

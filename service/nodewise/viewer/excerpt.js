@@ -1,8 +1,8 @@
 // Which nodes to draw. Edges come strongest first, and an excerpt has `names` and an `account` of them.
 
 const MOST_NODES = 300;
-const NODES_OF_A_PART = 70;
-const STRONGEST_EDGES = 8;
+const NODES_OF_A_PART = 60;
+const STRONGEST_EDGES = 6;
 
 const endsOf = (edges) => edges.flatMap(({ source, target }) => [source, target]);
 

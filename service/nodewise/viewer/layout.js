@@ -3,20 +3,23 @@
 
 const EDGE_LENGTH = 34;
 const GAP = 18;
-const ROOM = 9; // The most area that a component takes, over that of its labels.
+const ROOM = [3, 9]; // The area that a component may take, over that of its labels, on a small and a large canvas.
 const ROUNDS = 60;
 
 const sum = (items, term) => items.reduce((total, item) => total + term(item), 0);
 const clip = (value, low, high) => Math.min(Math.max(value, low), high);
+const areaOf = (boxes) => sum(boxes, (box) => (box.w + GAP) * (box.h + GAP));
 const pairsOf = (items) => items.flatMap((a, place) => items.slice(0, place).map((b) => [a, b]));
 
-export function layOut(boxes, links, aspect) {
+export function layOut(boxes, links, width, height) {
+  const aspect = width / height;
+  const room = clip((width * height) / areaOf(boxes), ...ROOM);
   const distances = pathLengths(boxes, links);
   const members = Map.groupBy(boxes.keys(), (node) => distances[node].findIndex(Number.isFinite));
   const components = [...members.values()].sort((a, b) => b.length - a.length).map((nodes) => {
     const group = nodes.map((node) => boxes[node]);
     leastStress(group, pairsOf(nodes).map(([a, b]) => [boxes[a], boxes[b], distances[a][b]]));
-    shape(group, nodes.length > boxes.length / 2 ? aspect : undefined);
+    shape(group, room, nodes.length > boxes.length / 2 ? aspect : undefined);
     separate(group);
     return group;
   });
@@ -73,7 +76,7 @@ function bounds(group) {
 }
 
 /** Lay the long axis along the canvas's, lean towards its `aspect`, and keep labels large beside the drawing. */
-function shape(group, aspect) {
+function shape(group, room, aspect) {
   const [x, y] = ["x", "y"].map((key) => sum(group, (box) => box[key]) / group.length);
   for (const box of group) move(box, -x, -y);
   const spread = sum(group, (box) => box.x ** 2 - box.y ** 2);
@@ -82,7 +85,7 @@ function shape(group, aspect) {
   for (const box of group) [box.x, box.y] = [cos * box.x + sin * box.y, cos * box.y - sin * box.x];
   const { w, h } = bounds(group);
   const stretch = aspect ? clip(Math.sqrt((aspect * h) / w), 0.85, 1.3) : 1;
-  const scale = Math.sqrt(Math.min(1, (ROOM * sum(group, (box) => (box.w + GAP) * (box.h + GAP))) / (w * h)));
+  const scale = Math.sqrt(Math.min(1, (room * areaOf(group)) / (w * h)));
   for (const box of group) [box.x, box.y] = [box.x * scale * stretch, (box.y * scale) / stretch];
 }
 

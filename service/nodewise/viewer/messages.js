@@ -2,7 +2,7 @@
 import { Problem } from "./api.js";
 import { button, byId, element, note } from "./dom.js";
 import { isChoice, setOption } from "./options.js";
-import { titled } from "./words.js";
+import { counted, titled } from "./words.js";
 
 const TITLES = {
   constant_column: "Columns that never vary",
@@ -33,9 +33,9 @@ export function findingOf({ code, severity, message }) {
 }
 
 export function showFindings({ findings }) {
-  const clear = findings.some(({ severity }) => severity === "warning")
-    ? []
-    : [note("The checks raised no warning. That does not prove the model right.")];
+  const warnings = findings.filter(({ severity }) => severity === "warning").length;
+  const clear = warnings ? [] : [note("The checks raised no warning. That does not prove the model right.")];
+  byId("finding-count").textContent = `${counted(warnings, "warning")}, ${counted(findings.length - warnings, "note")}`;
   byId("findings").replaceChildren(...clear, ...findings.map(findingOf));
 }
 

@@ -9,7 +9,7 @@ const COMMUNITY_TINTS = ["#cfe8f7", "#fde3b3", "#c5eadb", "#f1d5e5", "#faf5b4", 
 
 let cy;
 let places = new Map();
-let account = "";
+let placed; // The `result` that the nodes were placed for, and the `account` of which they are.
 let choose;
 
 export const isDrawn = (name) => places.has(name);
@@ -24,7 +24,7 @@ export function onNode(chosen) {
 export function arrange(result, excerpt) {
   cy ??= createCanvas().on("tap", ({ target }) => choose(target.data("name")));
   places = new Map(excerpt.names.map((name, place) => [name, place]));
-  account = excerpt.account;
+  placed = { result, account: excerpt.account };
   describe(result); // First, since the words below the canvas change its height.
   const boxes = excerpt.names.map(boxOf);
   const links = among(result.edges).map(({ source, target, weight }) => ({
@@ -32,7 +32,7 @@ export function arrange(result, excerpt) {
     b: places.get(target),
     strength: Math.abs(weight),
   }));
-  layOut(boxes, links, byId("network").clientWidth / byId("network").clientHeight);
+  layOut(boxes, links, byId("network").clientWidth, byId("network").clientHeight);
   cy.elements().remove();
   cy.add(boxes.map(({ x, y, ...box }, place) => ({ data: { id: `n${place}`, ...box }, position: { x, y } })));
   showEdges(result);
@@ -59,13 +59,14 @@ export function showEdges(result) {
   describe(result);
 }
 
-function describe({ names, edges }) {
+function describe(result) {
+  const { names, edges } = result;
   const part = `${whole(among(edges).length)} of ${counted(edges.length, "edge")}`;
   const nodes = `${whole(places.size)} of ${counted(names.length, "node")}`;
-  const strongest = edges.length > MOST_EDGES ? `Drawing only the strongest ${part}.` : "";
-  byId("drawn").textContent = account
-    ? `Drawing only ${account}: ${nodes} and ${part}. Find any node to see its neighbourhood.`
-    : strongest;
+  const say = (words) => (byId("drawn").textContent = words);
+  if (!placed.account) say(edges.length > MOST_EDGES ? `Drawing only the strongest ${part}.` : "");
+  else if (placed.result === result) say(`Drawing only ${placed.account}: ${nodes} and ${part}.`);
+  else say(`Drawing only the same ${nodes} as before, with ${part}. Arrange chooses them afresh.`);
 }
 
 /** Bring out a node and its edges, or with undefined nothing. */

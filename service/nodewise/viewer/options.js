@@ -48,8 +48,12 @@ function menu(choices, usual) {
 
 /** Set an option, or add to it if it is a list, and estimate again. */
 export function setOption(name, value) {
-  const { control, chips, many } = fields.get(name);
+  const { control, chips, choices, many } = fields.get(name);
   control.value = many ? "" : value;
+  if (choices) {
+    reveal(name);
+    control.focus();
+  }
   if (many && value) {
     const chip = button(value, () => {
       chip.remove();
@@ -87,6 +91,10 @@ export const isChoice = (name, value) => Boolean(fields.get(name)?.choices?.incl
 export function blameOptions(names) {
   for (const [name, { control }] of fields) {
     control.ariaInvalid = names.includes(name);
-    if (names.includes(name) && !COMMON.includes(name)) byId("more").open = true;
+    if (names.includes(name)) reveal(name);
   }
+}
+
+function reveal(name) {
+  if (!COMMON.includes(name)) byId("more").open = true;
 }
