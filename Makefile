@@ -25,6 +25,9 @@ install-dev: $(INSTALLED_DEV)
 benchmark: $(INSTALLED_DEV)
 	$(BIN)/python -m benchmarks
 
+openapi: $(INSTALLED)
+	$(BIN)/python -m nodewise.api.spec openapi
+
 lock: $(INSTALLED_DEV)
 	$(BIN)/uv pip compile $(LOCKING) --extra dask --group dev --output-file requirements-dev.lock pyproject.toml
 	$(BIN)/uv pip compile $(LOCKING) --extra dask --constraint requirements-dev.lock --output-file requirements.lock pyproject.toml
