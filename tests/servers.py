@@ -16,6 +16,9 @@ import httpx
 import pytest
 
 ASYNC = {"Prefer": "respond-async"}
+WELLBEING = (Path(__file__).parent.parent / "examples" / "wellbeing.csv").read_bytes()
+ENDLESS = "/v1/stability?replicates=10000&case_drops=10000&tuning=cv"
+"""On WELLBEING, minutes of work in small steps."""
 
 
 def wait_for(condition, seconds=120, what="the condition"):
@@ -25,6 +28,17 @@ def wait_for(condition, seconds=120, what="the condition"):
         assert time.monotonic() < deadline, f"{what} never came"
         time.sleep(0.05)
     return value
+
+
+def problem_in(reply, status):
+    """The reply's problem details, which must keep to the contract."""
+    assert (reply.status_code, reply.headers["content-type"]) == (status, "application/problem+json"), reply.text[:500]
+    assert len(reply.content) < 4096
+    assert ("retry-after" in reply.headers) or status not in (429, 503)
+    details = reply.json()
+    assert details["status"] == status
+    assert len(details["errors"]) <= 10
+    return details
 
 
 def free_port():
@@ -51,7 +65,7 @@ class Server:
             self.process = subprocess.Popen(command, env=environment, stderr=log)
         self.url = wait_for(self._address, what="the server's address")
         self.client = httpx.Client(base_url=self.url, timeout=300, trust_env=False)
-        wait_for(lambda: self.client.get("/health/ready" if ready else "/health/live").is_success, 600, "readiness")
+        self._wait_for_warm_up(lambda: self.client.get("/health/ready" if ready else "/health/live").is_success)
         return self
 
     def log_lines(self):
@@ -61,7 +75,7 @@ class Server:
         return self._log.read_text()
 
     def wait_until_all_loaded(self):
-        wait_for(lambda: "all kernels are loaded" in self.log_text(), 900, "the end of the warm-up")
+        self._wait_for_warm_up(lambda: "all kernels are loaded" in self.log_text())
         return self
 
     def kill(self):
@@ -79,6 +93,13 @@ class Server:
         lines = self.client.get("/metrics").text.splitlines()
         return sum(float(line.rpartition(" ")[2]) for line in lines if line.startswith((f"{name} ", f"{name}{{")))
 
+    def begin(self, path, body, length=None):
+        """A connection on which a request has been sent, or its start if `length` is larger than the body."""
+        connection = socket.create_connection(("127.0.0.1", self.client.base_url.port), timeout=120)
+        head = f"POST {path} HTTP/1.1\r\nHost: test\r\nContent-Length: {length or len(body)}\r\n\r\n"
+        connection.sendall(head.encode() + body)
+        return connection
+
     def submit(self, path, headers=(), **request):
         """The new job's path."""
         reply = self.client.post(path, headers={**ASYNC, **dict(headers)}, **request)
@@ -95,6 +116,10 @@ class Server:
         job = wait_for(reached, 300, "the job's status")
         assert not statuses or job["status"] in statuses, job
         return job
+
+    def _wait_for_warm_up(self, reached):
+        wait_for(lambda: reached() or "warming up failed" in self.log_text(), 900, "the warm-up")
+        assert reached(), self.log_text()
 
     def _address(self):
         assert self.process.poll() is None, self.log_text()

@@ -1,0 +1,105 @@
+"""Under a real cgroup where one can be made. Elsewhere the limit is a setting, and the peak is still checked."""
+
+import gzip
+import io
+import os
+import re
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+from tests.servers import ASYNC, WELLBEING, Server, problem_in
+
+CAP = 10**9
+
+
+@contextmanager
+def cap_settings():
+    own = re.search(r":memory:/(.*)", Path("/proc/self/cgroup").read_text())
+    parent = own and Path("/sys/fs/cgroup/memory", own[1])
+    if not parent or not os.access(parent, os.W_OK):
+        yield {"memory_bytes": CAP}
+        return
+    (group := parent / f"nodewise-test-{os.getpid()}").mkdir()
+    try:
+        (group / "memory.limit_in_bytes").write_text(str(CAP))
+        yield {"launcher": ["sh", "-c", 'echo $$ > "$0" && exec "$@"', str(group / "cgroup.procs")]}
+    finally:
+        group.rmdir()
+
+
+@pytest.fixture(scope="module")
+def capped(tmp_path_factory, require):
+    require(Path("/proc/self/cgroup").exists(), "this needs Linux")
+    with cap_settings() as settings, Server(tmp_path_factory.mktemp("capped"), **settings) as server:
+        assert server.metric("nodewise_memory_budget_bytes") < CAP
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def lives(capped):
+    yield
+    assert capped.client.post("/v1/fit", content=WELLBEING).status_code == 200
+    assert int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{capped.process.pid}/status").read_text())[1]) * 1024 < CAP
+
+
+def npy(rows, columns):
+    np.save(file := io.BytesIO(), np.random.default_rng(0).standard_normal((rows, columns)))
+    return file.getvalue()
+
+
+def gzip_bomb(mebibytes):
+    return gzip.compress(b"a,b\n") + gzip.compress(b"1,2\n" * 2**18) * mebibytes
+
+
+def workbook_bomb():
+    book = openpyxl.Workbook()
+    book.active.append(["a", "b"])
+    book.active["XFD1048576"] = 1
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def parquet_bomb():
+    column = pa.array(np.zeros(5_000_000))
+    parquet.write_table(pa.table({f"x{at}": column for at in range(18)}), file := io.BytesIO())
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("bomb", [lambda: gzip_bomb(4000), lambda: gzip_bomb(180), workbook_bomb, parquet_bomb])
+def test_bombs_are_refused(capped, bomb):
+    problem_in(capped.client.post("/v1/fit", content=bomb()), 413)
+
+
+def test_a_body_within_its_limit_but_beyond_the_memory_is_refused(capped):
+    with capped.begin("/v1/fit", b"a,b\n", length=500 * 2**20) as connection:
+        assert connection.recv(2**16).startswith(b"HTTP/1.1 413")
+    problem_in(capped.client.post("/v1/fit", content=(b"1,2\n" * 2**18 for _ in range(500))), 413)
+
+
+@pytest.mark.parametrize(
+    ("path", "shape"),
+    [
+        ("/v1/fit?penalty=0.001", (100, 20_000)),
+        ("/v1/fit?matrices=true", (20, 2_000)),
+        ("/v1/path?penalty_count=1000&penalty_ratio=0.001", (100, 2_000)),
+        ("/v1/simulate?n_samples=500000&n_features=100", None),
+    ],
+)
+@pytest.mark.parametrize("headers", [{}, ASYNC])
+def test_outsized_options_are_refused(capped, path, shape, headers):
+    reply = capped.client.post(path, content=shape and npy(*shape), headers=headers)
+    assert "memory" in problem_in(reply, 413)["detail"]
+
+
+def test_large_uploads_at_once_get_results_or_clean_refusals(capped):
+    body = npy(500_000, 20)
+    with ThreadPoolExecutor(12) as clients:
+        replies = list(clients.map(lambda _: capped.client.post("/v1/fit?penalty=0.1", content=body), range(12)))
+    assert {reply.status_code for reply in replies} == {200, 503}

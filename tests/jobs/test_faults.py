@@ -1,0 +1,88 @@
+import numpy as np
+
+from benchmarks.kills import survive_kills
+from tests.servers import ASYNC, ENDLESS, WELLBEING, Postgres, problem_in, wait_for
+
+SLOW = "/v1/stability?replicates=1500&case_drops=0"
+
+
+def assert_only_jobs_are_refused(server, body=WELLBEING):
+    assert "Direct calls" in problem_in(server.client.post("/v1/fit", content=body, headers=ASYNC), 503)["detail"]
+    assert server.client.post("/v1/fit", content=body).status_code == 200
+    assert server.client.get("/health/ready").status_code == 200
+
+
+def test_no_job_is_lost_to_kills(database, tmp_path):
+    report = survive_kills(tmp_path, database, kills=2, jobs=10)
+    assert (report.accepted, report.equal) == (10, 10)
+
+
+def test_a_replica_finishes_the_jobs_of_one_that_never_returns(start_server, database):
+    first = start_server(**database)
+    location = first.submit(SLOW, content=WELLBEING)
+    first.job_when(location, "running")
+    first.kill()
+    second = start_server(**database)
+    job = second.job_when(location, "succeeded")
+    assert second.client.get(job["result"]).content == second.client.post(SLOW, content=WELLBEING).content
+    assert [line["attempt"] for line in second.log_lines() if line["message"] == "job ended"] == [2]
+
+
+def test_any_replica_answers_for_any_job(start_server, postgres):
+    url = postgres.new_database()
+    first = start_server(database_url=url)
+    location = first.submit(ENDLESS, content=WELLBEING)
+    first.job_when(location, "running")
+    second = start_server(database_url=url)
+    assert second.job_when(location, "running")
+    assert second.metric("nodewise_memory_claimed_bytes") == 0 < first.metric("nodewise_memory_claimed_bytes")
+    second.client.delete(location)
+    wait_for(lambda: first.metric("nodewise_memory_claimed_bytes") == 0, 30, "the end of the work")
+
+
+def test_a_job_whose_process_keeps_dying_fails_but_a_shutdown_does_not_count(start_server):
+    def running_on_a_new_server():
+        server = start_server(ready=False, job_attempts=1, drain_seconds=0.1)
+        wait_for(lambda: server.metric("nodewise_memory_claimed_bytes") > 0)
+        return server
+
+    server = start_server(ready=False, job_attempts=1, drain_seconds=0.1)
+    location = server.submit(ENDLESS, content=WELLBEING)
+    server.job_when(location, "running")
+    assert server.terminate() == 0
+    running_on_a_new_server().kill()
+    job = start_server(ready=False, job_attempts=1).job_when(location, "failed")
+    assert "died" in job["error"]["detail"]
+
+
+def test_a_database_that_comes_and_goes(start_server, postgres):
+    with Postgres() as own:
+        url = own.new_database()
+        own.stop()
+        server = start_server(database_url=url)
+        assert_only_jobs_are_refused(server)
+        own.start()
+        wait_for(lambda: server.client.get("/health/ready").json()["jobs"] == "available")
+        location = server.submit(SLOW, content=WELLBEING)
+        server.job_when(location, "running")
+        own.stop()
+        assert_only_jobs_are_refused(server)
+        problem_in(server.client.get(location), 503)
+        own.start()
+        server.job_when(location, "succeeded")
+        assert "secret-password" not in server.log_text()
+
+
+def test_a_disk_that_takes_no_more(start_server):
+    """The kernel refuses writes past 4,096 blocks, which is 2 or 4 MiB."""
+    server = start_server(launcher=["sh", "-c", 'ulimit -f 4096 && exec "$@"', "sh"])
+    rows = np.random.default_rng(0).standard_normal((30_000, 10))
+    assert_only_jobs_are_refused(server, str(rows.tolist()).encode())
+    server.job_when(server.submit("/v1/fit", content=WELLBEING), "succeeded")
+
+
+def test_a_data_directory_that_cannot_be_made(start_server, tmp_path):
+    (tmp_path / "file").touch()
+    server = start_server(data_dir=tmp_path / "file" / "data")
+    assert_only_jobs_are_refused(server)
+    assert server.client.get("/health/ready").json()["jobs"] == "unavailable"

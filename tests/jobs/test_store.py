@@ -1,0 +1,82 @@
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+
+from nodewise.analyses.registry import analysis_named
+from nodewise.analyses.request import Request
+from nodewise.capacity.refusals import Busy, Unavailable
+from nodewise.capacity.resources import Resources
+from nodewise.jobs.database import CHUNKS, VERSION
+from nodewise.jobs.records import Failure, NoSuchJob
+from nodewise.jobs.runner import Runner
+from nodewise.jobs.store import Store
+from nodewise.jobs.submission import job_for
+from nodewise.settings import Settings
+
+
+@pytest.fixture
+def settings(database, tmp_path):
+    return Settings(data_dir=tmp_path, max_stored_bytes=1000, max_unfinished_jobs=2, **database)
+
+
+def add(store, body=b"input"):
+    return store.add(job_for(Request(analysis_named("fit"), body, []), 0, "owner", None), body)
+
+
+def chunks_in(store):
+    with store.database.transaction() as connection:
+        return connection.scalar(sa.select(sa.func.count()).select_from(CHUNKS))
+
+
+def test_only_the_latest_attempt_may_end_a_job(settings):
+    store = Store(settings)
+    job = add(store)
+    first, second = store.begin(job.id), store.begin(job.id)
+    assert store.end(first, b"stale") is None
+    assert store.end(second, b"fresh") == "succeeded"
+    assert store.content(store.get(job.id), "result") == b"fresh"
+    assert store.begin(job.id) is None
+
+
+def test_removal_leaves_no_data_even_if_the_job_ends_meanwhile(settings):
+    store = Store(settings)
+    job = add(store)
+    store.end(store.begin(job.id), b"result")
+    store.remove(job)
+    assert (chunks_in(store), store.get(job.id).query) == (0, None)
+    store.remove(store.get(job.id))
+    with pytest.raises(NoSuchJob):
+        store.get(job.id)
+
+
+def test_quotas(settings):
+    store = Store(settings)
+    add(store, b"1" * 600)
+    with pytest.raises(Unavailable, match="1,000 bytes"):
+        add(store, b"1" * 600)
+    job = add(store)
+    with pytest.raises(Busy):
+        add(store)
+    assert chunks_in(store) == 2
+    assert store.end(store.begin(job.id), b"1" * 600) == "failed"
+
+
+def test_a_later_releases_store_is_left_alone(settings):
+    with Store(settings).database.transaction() as connection:
+        connection.execute(VERSION.update().values(version=99))
+    with pytest.raises(Unavailable, match="later release"):
+        Store(settings)
+
+
+def test_a_store_of_format_1_opens_whole(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "nodewise-jobs.sqlite")) as file:
+        file.executescript(Path(__file__).with_name("format_1.sql").read_text())
+    settings = Settings(data_dir=tmp_path)
+    store = Store(settings)
+    Runner(store, Resources(settings), lambda *_: None).run("queued")
+    assert b'"rule":"and"' in store.content(store.get("queued"), "result")
+    assert store.content(store.get("succeeded"), "result") == b'{"names":["a","b"]}'
+    assert Failure.from_json(store.get("failed").failure).faults[0].line == 3

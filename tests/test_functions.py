@@ -1,0 +1,45 @@
+import inspect
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import nodewise
+from nodewise.analyses.examples import example_request
+from nodewise.analyses.registry import NAMES, analysis_named
+
+FILE = Path(__file__).parent.parent / "examples" / "wellbeing.csv"
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_function_returns_the_services_json(server, name):
+    request = example_request(analysis_named(name))
+    data = {"X": request["data"], "names": request["names"]} if "data" in request else {}
+    returned = getattr(nodewise, name)(**data, **request["options"])
+    served = server.client.post(f"/v1/{name}", json=request).json()
+    assert returned | {"input": None} == served | {"input": None}
+
+
+def test_a_path_and_a_frame_give_the_same_network():
+    from_frame = nodewise.fit(pd.read_csv(FILE), exclude="pain")
+    assert "pain" not in from_frame["names"]
+    assert from_frame["adjacency"] == nodewise.fit(FILE, exclude=("pain",))["adjacency"]
+    json.dumps(from_frame)
+
+
+def test_options_may_be_numpys():
+    values = np.random.default_rng(0).standard_normal((30, 3))
+    result = nodewise.fit(values, node_penalties=np.array([0.1, 0.2, 0.3]), seed=np.int64(1), workers=1)
+    assert [node["penalty"] for node in result["nodes"]] == [0.1, 0.2, 0.3]
+
+
+def test_a_wrong_option_is_an_input_error():
+    with pytest.raises(nodewise.InputError, match="Did you mean tuning"):
+        nodewise.fit(FILE, tunning="cv")
+
+
+def test_help_shows_the_options():
+    assert inspect.signature(nodewise.stability).parameters["replicates"].default == 1000
+    assert "false discovery rate" in nodewise.inference.__doc__
