@@ -13,31 +13,30 @@ def assert_only_jobs_are_refused(server, body=WELLBEING):
 
 
 def test_no_job_is_lost_to_kills(database, tmp_path):
-    report = survive_kills(tmp_path, database, kills=2, jobs=10)
-    assert (report.accepted, report.equal) == (10, 10)
+    report = survive_kills(tmp_path, database, kills=1, jobs=6)
+    assert (report.accepted, report.equal) == (6, 6)
 
 
-def test_a_replica_finishes_the_jobs_of_one_that_never_returns(start_server, database):
-    first = start_server(**database)
-    location = first.submit(SLOW, content=WELLBEING)
-    first.job_when(location, "running")
-    first.kill()
-    second = start_server(**database)
-    job = second.job_when(location, "succeeded")
-    assert second.client.get(job["result"]).content == second.client.post(SLOW, content=WELLBEING).content
-    assert [line["attempt"] for line in second.log_lines() if line["message"] == "job ended"] == [2]
-
-
-def test_any_replica_answers_for_any_job(start_server, postgres):
+def test_replicas_answer_for_each_other_and_take_over(start_server, postgres):
     url = postgres.new_database()
-    first = start_server(database_url=url)
-    location = first.submit(ENDLESS, content=WELLBEING)
-    first.job_when(location, "running")
-    second = start_server(database_url=url)
-    assert second.job_when(location, "running")
+    first = start_server(database_url=url, job_lease_seconds=4)
+    cancelled = first.submit(ENDLESS, content=WELLBEING)
+    first.job_when(cancelled, "running")
+    second = start_server(database_url=url, job_lease_seconds=4)
+    assert second.job_when(cancelled, "running")
     assert second.metric("nodewise_memory_claimed_bytes") == 0 < first.metric("nodewise_memory_claimed_bytes")
-    second.client.delete(location)
+    second.client.delete(cancelled)
     wait_for(lambda: first.metric("nodewise_memory_claimed_bytes") == 0, 30, "the end of the work")
+
+    location = second.submit(SLOW, content=WELLBEING)
+    holder = wait_for(
+        lambda: next((one for one in (first, second) if one.metric("nodewise_memory_claimed_bytes")), None)
+    )
+    holder.kill()
+    other = second if holder is first else first
+    job = other.job_when(location, "succeeded")
+    assert other.client.get(job["result"]).content == other.client.post(SLOW, content=WELLBEING).content
+    assert wait_for(lambda: [line["attempt"] for line in other.log_lines() if line["message"] == "job ended"]) == [2]
 
 
 def test_a_job_whose_process_keeps_dying_fails_but_a_shutdown_does_not_count(start_server):

@@ -12,7 +12,10 @@ from tests.servers import ASYNC, ENDLESS, WELLBEING, Server, problem_in, wait_fo
 
 @pytest.fixture(scope="module", params=["sqlite", "postgres"])
 def jobs(request, tmp_path_factory):
-    url = request.getfixturevalue("postgres").new_database() if request.param == "postgres" else ""
+    if request.param == "sqlite":
+        yield request.getfixturevalue("server")
+        return
+    url = request.getfixturevalue("postgres").new_database()
     with Server(tmp_path_factory.mktemp("jobs"), database_url=url) as server:
         yield server
 

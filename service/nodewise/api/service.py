@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from importlib import import_module
 from typing import TypeVar
 
 from fastapi import Request
@@ -24,6 +25,8 @@ from nodewise.settings import Settings
 
 Answer = TypeVar("Answer")
 
+_LIBRARIES = ("sklearn.covariance", "sklearn.model_selection", "scipy.sparse.csgraph", "networkx", "pyarrow.compute")
+"""Elsewhere imported on first use. Their modules import one another, so two threads doing that at once can fail."""
 _IDLE_SECONDS = 0.5
 _STORE_THREADS = 8
 _STORE_SECONDS = 10
@@ -48,6 +51,8 @@ class Service:
         self._store_threads = ThreadPoolExecutor(_STORE_THREADS, thread_name_prefix="nodewise-store")
 
     def start(self) -> None:
+        for library in _LIBRARIES:
+            import_module(library)
         self.jobs.start()
         threading.Thread(target=self._warm_up, name="nodewise-warm-up", daemon=True).start()
 

@@ -16,7 +16,8 @@ _FILE = "A table: CSV or other text, xlsx, Parquet, Arrow, .npy or JSON, gzipped
 
 
 def add_command(app: typer.Typer, analysis: Analysis[Any, Any]) -> None:
-    def command(format: str | None, output: Path | None, file: Path | None = None, **options: Any) -> None:
+    def command(**options: Any) -> None:
+        file, format, output = options.pop("file", None), options.pop("format"), options.pop("output")
         lists = {name: [str(given)] if isinstance(given, bool) else given or [] for name, given in options.items()}
         run(analysis, file, [(name, text) for name, texts in lists.items() for text in texts], format, output)
 
