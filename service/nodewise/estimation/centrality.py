@@ -3,7 +3,7 @@
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.estimation.compiled import kernel
+from nodewise.estimation.compiled import kernel, step
 from nodewise.estimation.pool import Pool, blocks
 from nodewise.estimation.sparse import Sparse, offsets
 
@@ -40,10 +40,11 @@ def _brandes(indptr: Indices, indices: Indices, lengths: Floats, start: int, sto
     closeness, betweenness = np.zeros(stop - start), np.zeros(p)
     distance, paths, dependency = np.full(p, np.inf), np.zeros(p), np.zeros(p)
     heap, keys = np.empty(len(indices) + 1, np.int64), np.empty(len(indices) + 1)
-    order, last_steps = np.empty(p, np.int64), np.empty((len(indices), 2), np.int64)
+    # Each link is the last edge of a shortest path, in the order in which their far ends are reached.
+    order, links = np.empty(p, np.int64), np.empty((len(indices), 2), np.int64)
     for source in range(start, stop):
         distance[source], heap[0], keys[0] = 0.0, source, 0.0
-        waiting, reached, steps, total = 1, 0, 0, 0.0
+        waiting, reached, linked, total = 1, 0, 0, 0.0
         while waiting:
             node, far = heap[0], keys[0]
             waiting -= 1
@@ -59,13 +60,13 @@ def _brandes(indptr: Indices, indices: Indices, lengths: Floats, start: int, sto
                     waiting += 1
                 elif distance[other] + length <= far * _TIE and paths[other] > 0:
                     ways += paths[other]
-                    last_steps[steps, 0], last_steps[steps, 1] = other, node
-                    steps += 1
+                    links[linked, 0], links[linked, 1] = other, node
+                    linked += 1
             paths[node], order[reached] = ways, node
             reached += 1
             total += far
-        for step in range(steps - 1, -1, -1):
-            before, node = last_steps[step, 0], last_steps[step, 1]
+        for link in range(linked - 1, -1, -1):
+            before, node = links[link, 0], links[link, 1]
             dependency[before] += paths[before] / paths[node] * (1 + dependency[node])
         dependency[source] = 0.0
         for node in order[:reached]:
@@ -76,7 +77,7 @@ def _brandes(indptr: Indices, indices: Indices, lengths: Floats, start: int, sto
     return closeness, betweenness
 
 
-@kernel
+@step
 def _rise(heap: Indices, keys: Floats, place: int, node: int, key: float) -> None:
     """Add a node to a binary heap of `place` entries."""
     while place > 0 and keys[(place - 1) // 2] > key:
@@ -86,7 +87,7 @@ def _rise(heap: Indices, keys: Floats, place: int, node: int, key: float) -> Non
     heap[place], keys[place] = node, key
 
 
-@kernel
+@step
 def _sink(heap: Indices, keys: Floats, size: int) -> None:
     """Replace the top of a binary heap by the entry at `size`, just past its new end."""
     node, key, place = heap[size], keys[size], 0

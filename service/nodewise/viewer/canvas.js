@@ -51,7 +51,8 @@ export function createCanvas() {
   const container = byId("network");
   const style = Object.entries(STYLES).map(([selector, look]) => ({ selector, style: look }));
   const cy = cytoscape({ container, style, autounselectify: true, boxSelectionEnabled: false, maxZoom: 3 });
-  const zoom = (factor) => cy.zoom({ level: cy.zoom() * factor, renderedPosition: { x: cy.width() / 2, y: cy.height() / 2 } });
+  const zoom = (factor) =>
+    cy.zoom({ level: cy.zoom() * factor, renderedPosition: { x: cy.width() / 2, y: cy.height() / 2 } });
   byId("zoom-in").onclick = () => zoom(ZOOMS["+"]);
   byId("zoom-out").onclick = () => zoom(ZOOMS["-"]);
   container.onkeydown = (event) => {

@@ -3,6 +3,9 @@ import { significant } from "./words.js";
 
 const MARGIN = { left: 44, right: 10, top: 8, bottom: 32 };
 
+const thousands = new Intl.NumberFormat("en", { notation: "compact" });
+const brief = (tick) => (tick >= 1000 ? thousands.format(tick) : significant(tick));
+
 function shape(tag, attributes, ...children) {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
@@ -39,8 +42,18 @@ function axis(values, start, end, { log = false, covers = [] }) {
 /** `layers` each have a `kind` (their class), `xs` and `ys`, and a `radius` if they are dots and not a line. */
 export function chart({ title, width, height, x, y, layers }) {
   const [left, right, top, bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, height - MARGIN.bottom];
-  const across = axis(layers.flatMap((layer) => layer.xs), left, right, x);
-  const up = axis(layers.flatMap((layer) => layer.ys), bottom, top, y);
+  const across = axis(
+    layers.flatMap((layer) => layer.xs),
+    left,
+    right,
+    x,
+  );
+  const up = axis(
+    layers.flatMap((layer) => layer.ys),
+    bottom,
+    top,
+    y,
+  );
   const text = (words, anchor, transform) => shape("text", { "text-anchor": anchor, transform }, words);
   const drawn = ({ kind, xs, ys, radius }) => {
     const points = xs.map((value, place) => [across.at(value), up.at(ys[place])]);
@@ -52,7 +65,7 @@ export function chart({ title, width, height, x, y, layers }) {
     { class: "chart", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": title },
     ...up.ticks.map((tick) => shape("path", { class: "grid", d: `M${left} ${up.at(tick)}H${right}` })),
     ...across.ticks.map((tick) => shape("path", { class: "grid", d: `M${across.at(tick)} ${top}V${bottom}` })),
-    ...up.ticks.map((tick) => text(significant(tick), "end", `translate(${left - 5} ${up.at(tick) + 4})`)),
+    ...up.ticks.map((tick) => text(brief(tick), "end", `translate(${left - 5} ${up.at(tick) + 4})`)),
     ...across.ticks.map((tick) => text(significant(tick), "middle", `translate(${across.at(tick)} ${bottom + 14})`)),
     text(x.label, "middle", `translate(${(left + right) / 2} ${height - 3})`),
     text(y.label, "middle", `translate(9 ${(top + bottom) / 2}) rotate(-90)`),

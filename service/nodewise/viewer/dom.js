@@ -9,9 +9,15 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
-export const button = (text, onclick, className = "") => element("button", { type: "button", className, onclick }, text);
+export const button = (text, onclick, className = "") =>
+  element("button", { type: "button", className, onclick }, text);
 export const note = (...text) => element("p", { className: "note" }, text);
-export const row = (tag, cells) => element("tr", {}, cells.map((cell) => element(tag, {}, cell)));
+export const row = (tag, cells) =>
+  element(
+    "tr",
+    {},
+    cells.map((cell) => element(tag, {}, cell)),
+  );
 
 /** The children of a `dl` of labelled figures, from pairs of label and value. */
 export const figures = (pairs) =>

@@ -20,7 +20,9 @@ export function save(blob, source, ending) {
 
 export function offerDownloads(view) {
   byId("download-problem").replaceChildren();
-  byId("downloads").replaceChildren(...FORMATS.map((kind) => button(kind.text, ({ target }) => download(view, kind, target))));
+  byId("downloads").replaceChildren(
+    ...FORMATS.map((kind) => button(kind.text, ({ target }) => download(view, kind, target))),
+  );
   byId("curl").textContent = command(view);
   byId("copy").textContent = "Copy";
   byId("copy").onclick = async () => {

@@ -13,19 +13,38 @@ const nameColumn = (title, end) => ({
 });
 const numberColumn = (title, value, cell) => ({ title, order: (a, b) => value(a) - value(b), cell, falling: true });
 
-const WEIGHT = numberColumn("Partial correlation", (edge) => Math.abs(edge.weight), ({ weight }) => [
-  element("span", { className: "weight" }, decimal(weight)),
-  element("i", { className: `bar ${weight < 0 ? "negative" : "positive"}`, style: `width: ${90 * Math.abs(weight)}px` }),
-]);
+const WEIGHT = numberColumn(
+  "Partial correlation",
+  (edge) => Math.abs(edge.weight),
+  ({ weight }) => [
+    element("span", { className: "weight" }, decimal(weight)),
+    element("i", {
+      className: `bar ${weight < 0 ? "negative" : "positive"}`,
+      style: `width: ${90 * Math.abs(weight)}px`,
+    }),
+  ],
+);
 const COLUMNS = [
   nameColumn("Node", "source"),
   nameColumn("Other node", "target"),
   WEIGHT,
-  numberColumn("Chosen by", (edge) => edge.mutual, (edge) => (edge.mutual ? "both" : "one side")),
+  numberColumn(
+    "Chosen by",
+    (edge) => edge.mutual,
+    (edge) => (edge.mutual ? "both" : "one side"),
+  ),
 ];
 const STABILITY_COLUMNS = [
-  numberColumn("Comes back", (edge) => edge.frequency, (edge) => percent(edge.frequency)),
-  numberColumn("95% interval", (edge) => edge.interval[0], (edge) => edge.interval.map((end) => decimal(end)).join(" to ")),
+  numberColumn(
+    "Comes back",
+    (edge) => edge.frequency,
+    (edge) => percent(edge.frequency),
+  ),
+  numberColumn(
+    "Bootstrap interval (95%)",
+    (edge) => edge.interval[0],
+    (edge) => edge.interval.map((end) => decimal(end)).join(" to "),
+  ),
 ];
 
 let edges = [];
@@ -46,7 +65,12 @@ export function onEdgeEnd(chosen) {
 export function showEdgeTable(all) {
   [edges, rows] = [all, FIRST_ROWS];
   if (!columns().includes(sorting.column)) sorting = { column: WEIGHT, falling: true };
-  byId("edges").tHead.replaceChildren(row("th", columns().map((column) => button(column.title, () => sortBy(column), "link"))));
+  byId("edges").tHead.replaceChildren(
+    row(
+      "th",
+      columns().map((column) => button(column.title, () => sortBy(column), "link")),
+    ),
+  );
   fill();
 }
 
@@ -60,13 +84,22 @@ function sortBy(column) {
 function fill() {
   const { column, falling } = sorting;
   const words = byId("edge-search").value.toLowerCase().split(/\s+/);
-  const found = edges.filter(({ source, target }) => words.every((word) => `${source} ${target}`.toLowerCase().includes(word)));
+  const found = edges.filter(({ source, target }) =>
+    words.every((word) => `${source} ${target}`.toLowerCase().includes(word)),
+  );
   const shown = found.sort((a, b) => (falling ? column.order(b, a) : column.order(a, b))).slice(0, rows);
   const table = byId("edges");
   columns().forEach((one, place) => {
     table.tHead.rows[0].cells[place].ariaSort = one === column ? (falling ? "descending" : "ascending") : null;
   });
-  table.tBodies[0].replaceChildren(...shown.map((edge) => row("td", columns().map(({ cell }) => cell(edge)))));
+  table.tBodies[0].replaceChildren(
+    ...shown.map((edge) =>
+      row(
+        "td",
+        columns().map(({ cell }) => cell(edge)),
+      ),
+    ),
+  );
   const matching = found.length < edges.length ? ` that match, among ${whole(edges.length)}` : "";
   byId("edge-count").textContent = `${whole(shown.length)} of ${counted(found.length, "edge")}${matching}`;
   byId("more-edges").hidden = shown.length === found.length;

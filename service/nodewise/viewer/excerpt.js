@@ -39,7 +39,8 @@ export function neighbourhood({ edges }, centre) {
   const neighbours = neighboursIn(edges);
   const near = neighbours.get(centre) ?? [];
   const wider = new Set([centre, ...near, ...near.flatMap((name) => neighbours.get(name))]);
-  if (near.length <= 6 && wider.size <= 30) return { names: [...wider], account: `the nodes within two steps of ${centre}` };
+  if (near.length <= 6 && wider.size <= 30)
+    return { names: [...wider], account: `the nodes within two steps of ${centre}` };
   const which = near.length < MOST_NODES ? "neighbours" : "strongest neighbours";
   return { names: [centre, ...near].slice(0, MOST_NODES), account: `${centre} and its ${which}` };
 }

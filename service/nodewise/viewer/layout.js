@@ -16,19 +16,29 @@ export function layOut(boxes, links, width, height) {
   const room = clip((width * height) / areaOf(boxes), ...ROOM);
   const distances = pathLengths(boxes, links);
   const members = Map.groupBy(boxes.keys(), (node) => distances[node].findIndex(Number.isFinite));
-  const components = [...members.values()].sort((a, b) => b.length - a.length).map((nodes) => {
-    const group = nodes.map((node) => boxes[node]);
-    leastStress(group, pairsOf(nodes).map(([a, b]) => [boxes[a], boxes[b], distances[a][b]]));
-    shape(group, room, nodes.length > boxes.length / 2 ? aspect : undefined);
-    separate(group);
-    return group;
-  });
+  const components = [...members.values()]
+    .sort((a, b) => b.length - a.length)
+    .map((nodes) => {
+      const group = nodes.map((node) => boxes[node]);
+      leastStress(
+        group,
+        pairsOf(nodes).map(([a, b]) => [boxes[a], boxes[b], distances[a][b]]),
+      );
+      shape(group, room, nodes.length > boxes.length / 2 ? aspect : undefined);
+      separate(group);
+      return group;
+    });
   pack(components, aspect);
 }
 
 /** Weak edges are longer, and the more so in a dense graph, whose groups they would pull together. */
 function pathLengths(boxes, links) {
-  const best = new Map(links.toReversed().flatMap(({ a, b, strength }) => [[a, strength], [b, strength]]));
+  const best = new Map(
+    links.toReversed().flatMap(({ a, b, strength }) => [
+      [a, strength],
+      [b, strength],
+    ]),
+  );
   const typical = [...best.values()].sort((a, b) => a - b)[best.size >> 1] + 1e-9;
   const contrast = clip(links.length / best.size / 4, 0.35, 1.2);
   const unit = (EDGE_LENGTH + sum(boxes, (box) => box.w) / boxes.length) * (0.8 + contrast / 2);
@@ -130,5 +140,9 @@ function shelved(extents, width) {
     spaces.splice(place, 1, beside, { ...space, y: space.y + h, h: space.h - h });
     return { x: space.x, y: space.y, right: space.x + w, bottom: space.y + h };
   });
-  return { corners, w: Math.max(...corners.map(({ right }) => right)), h: Math.max(...corners.map(({ bottom }) => bottom)) };
+  return {
+    corners,
+    w: Math.max(...corners.map(({ right }) => right)),
+    h: Math.max(...corners.map(({ bottom }) => bottom)),
+  };
 }

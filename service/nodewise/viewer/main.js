@@ -2,7 +2,7 @@
 import { fit, latestOnly } from "./api.js";
 import { byId } from "./dom.js";
 import { showProblem } from "./messages.js";
-import { blameOptions, buildOptions, chosenOptions, resetOptions } from "./options.js";
+import { blameOptions, buildOptions, chosenOptions, foldOptions, resetOptions } from "./options.js";
 import { onPenalty, resetPenalty, setPath, withPenalty } from "./penalty.js";
 import { showEstimate, showVariant } from "./results.js";
 import { onSource } from "./sources.js";
@@ -43,6 +43,7 @@ async function estimate() {
     const result = await fit(file, { ...options, path: true }, signal);
     tuned.set(JSON.stringify(options), result);
     setPath(result.path);
+    foldOptions();
     byId("working").hidden = true;
     showEstimate({ source, file, options, result });
   } catch (error) {

@@ -22,7 +22,10 @@ function withAdvice(message) {
   return message.split(/(\b\w+=\w+)/).map((part, place) => {
     const [name, value] = part.split("=");
     if (place % 2 === 0 || !isChoice(name, value)) return part;
-    return Object.assign(button(part, () => setOption(name, value), "advice"), { title: "Estimate again with this" });
+    return Object.assign(
+      button(part, () => setOption(name, value), "advice"),
+      { title: "Estimate again with this" },
+    );
   });
 }
 

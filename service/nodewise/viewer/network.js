@@ -55,6 +55,7 @@ export function showEdges(result) {
       nodeNamed(name).data("tint", (degree && COMMUNITY_TINTS[community]) || "#fff");
     }
   });
+  byId("thickest").parentNode.hidden = !edges.length;
   byId("thickest").textContent = `partial correlation of ±${decimal(strongest, 2)}`;
   describe(result);
 }

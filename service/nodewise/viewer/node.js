@@ -27,7 +27,8 @@ export function showNode(name, view, choose) {
 
 function regression(name, { edges, coefficients, raw_coefficients }, choose) {
   const weights = new Map(
-    edges.filter((edge) => edge.source === name || edge.target === name)
+    edges
+      .filter((edge) => edge.source === name || edge.target === name)
       .map(({ source, target, weight }) => [source === name ? target : source, weight]),
   );
   const [lasso, raw] = [coefficients, raw_coefficients].map((all) => new Map(Object.entries(all[name] ?? {})));
@@ -41,7 +42,11 @@ function regression(name, { edges, coefficients, raw_coefficients }, choose) {
     cell(weights, other, decimal),
   ];
   const head = element("thead", {}, row("th", ["Predictor", "Lasso", "In data units", "Partial correlation"]));
-  const body = element("tbody", {}, others.map((other) => row("td", cells(other))));
+  const body = element(
+    "tbody",
+    {},
+    others.map((other) => row("td", cells(other))),
+  );
   return [
     element("h3", {}, "Its regression on the other nodes"),
     element("div", { className: "scroll" }, element("table", {}, head, body)),
@@ -63,8 +68,17 @@ async function showPlots(name, { file, options, result }) {
 function residualPlot({ fitted, residuals }) {
   const span = [Math.min(...fitted), Math.max(...fitted)];
   const ends = span[0] < span[1] ? span : [span[0] - 1, span[0] + 1];
-  const layers = [{ kind: "cloud", xs: fitted, ys: residuals, radius: 1.6 }, { kind: "guide", xs: ends, ys: [0, 0] }];
-  return chart({ title: "Residuals against fitted values", ...PLOT, x: { label: "Fitted" }, y: { label: "Residual" }, layers });
+  const layers = [
+    { kind: "cloud", xs: fitted, ys: residuals, radius: 1.6 },
+    { kind: "guide", xs: ends, ys: [0, 0] },
+  ];
+  return chart({
+    title: "Residuals against fitted values",
+    ...PLOT,
+    x: { label: "Fitted" },
+    y: { label: "Residual" },
+    layers,
+  });
 }
 
 /** The line passes through the points nearest the quartiles. */
@@ -74,5 +88,11 @@ function quantilePlot({ normal_quantiles: xs, sorted_residuals: ys }) {
   const ends = [xs[0], xs.at(-1)];
   const guide = { kind: "guide", xs: ends, ys: ends.map((x) => ys.at(high) + slope * (x - xs.at(high))) };
   const layers = [{ kind: "cloud", xs, ys, radius: 1.6 }, guide];
-  return chart({ title: "Q-Q plot of the residuals", ...PLOT, x: { label: "Normal quantile" }, y: { label: "Residual" }, layers });
+  return chart({
+    title: "Q-Q plot of the residuals",
+    ...PLOT,
+    x: { label: "Normal quantile" },
+    y: { label: "Residual" },
+    layers,
+  });
 }

@@ -10,6 +10,7 @@ const NAMING_NODES = ["exclude", "columns"];
 const fields = new Map();
 let spec;
 let changed;
+let unfolded = false; // Whether the page, and not the user, opened the further options.
 
 const parametersOf = (analysis) => spec.paths[`/v1/${analysis}`].post.parameters.filter((one) => one.in === "query");
 
@@ -96,5 +97,9 @@ export function blameOptions(names) {
 }
 
 function reveal(name) {
-  if (!COMMON.includes(name)) byId("more").open = true;
+  if (!COMMON.includes(name) && !byId("more").open) byId("more").open = unfolded = true;
+}
+
+export function foldOptions() {
+  if (unfolded) byId("more").open = unfolded = false;
 }

@@ -3,8 +3,7 @@ import { chart } from "./chart.js";
 import { byId } from "./dom.js";
 import { counted, significant } from "./words.js";
 
-const TUNING_OPTIONS =
-  "tuning gamma shared_penalty folds cv_choice subsamples instability rotations alpha".split(" ");
+const TUNING_OPTIONS = "tuning gamma shared_penalty folds cv_choice subsamples instability rotations alpha".split(" ");
 
 const slider = byId("penalty");
 let path = [];

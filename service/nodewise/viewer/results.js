@@ -71,7 +71,11 @@ function find({ target }) {
   const { names } = view.result;
   const typed = target.value.toLowerCase();
   if (!typed) return;
-  const tests = [(name) => name === target.value, (name) => name.toLowerCase() === typed, (name) => name.toLowerCase().includes(typed)];
+  const tests = [
+    (name) => name === target.value,
+    (name) => name.toLowerCase() === typed,
+    (name) => name.toLowerCase().includes(typed),
+  ];
   const name = tests.map((test) => names.find(test)).find(Boolean);
   byId("network-problem").replaceChildren();
   if (!name) return byId("network-problem").append(note(`No node is named like “${target.value}”.`));

@@ -17,7 +17,11 @@ const EXAMPLES = {
 function example(name) {
   const request = EXAMPLES[name];
   let file;
-  return { name, request, load: async () => (file ??= await (await call(request.url, { method: request.method })).blob()) };
+  return {
+    name,
+    request,
+    load: async () => (file ??= await (await call(request.url, { method: request.method })).blob()),
+  };
 }
 
 export function onSource(use) {

@@ -66,7 +66,9 @@ function account({ edges, stability_coefficients, diagnostics }, fitted) {
   return [
     element("p", {}, `${share} The table of edges now has each one's figures.`),
     element("dl", { className: "figures" }, figures(Object.entries(stability_coefficients).map(coefficient))),
-    note("The share of rows that can be dropped before a centrality changes. Under 0.25, do not rank nodes by it."),
+    note(
+      "The share of rows that can be dropped with each centrality still much the same. Under 0.25, do not rank nodes by it.",
+    ),
     ...diagnostics.findings.filter(isNew).map(findingOf),
   ];
 }
