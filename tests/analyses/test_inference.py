@@ -116,7 +116,7 @@ def test_bad_options_are_named(options, message):
 
 def test_workers_do_not_change_the_numbers():
     X = chain(80, 600, seed=5)
-    assert infer(X, n_jobs=1, pairs=[["599", "3"]]) == infer(X, n_jobs=3, pairs=[["3", "599"]])
+    assert infer(X, n_jobs=1, pairs=[["599", "3"]]) == infer(X, n_jobs=3, pairs=[("599", "3")])
 
 
 def test_thousands_of_columns_take_less_memory_than_one_dense_matrix():

@@ -150,7 +150,7 @@ def _cost(n: int, p: int, options: CompareOptions) -> Cost:
     degree = min(support_at(rows, p, 2.5 / rows**0.5 if penalty is None else penalty), block)
     seconds = (12 if penalty is None else 1) * (block * 3e-4 + block**3 * 2e-9)
     return Cost(
-        int(fit.memory + 100 * block**2 + 80 * inverted**2 + p * degree * BYTES_PER_COEFFICIENT),
+        int(fit.memory + 2_000_000 + 100 * block**2 + 80 * inverted**2 + p * degree * BYTES_PER_COEFFICIENT),
         fit.seconds + min(seconds, glasso.MOST_SECONDS) + inverted**2 * (3e-7 + inverted * 1e-10),
     )
 

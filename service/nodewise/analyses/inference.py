@@ -8,7 +8,7 @@ import numpy as np
 from nodewise.analyses.costs import BYTES_PER_COEFFICIENT, sample_cost, solving_seconds
 from nodewise.analyses.declaration import Analysis, Context, Cost
 from nodewise.analyses.pairs import pair_names
-from nodewise.analyses.preparation import prepare
+from nodewise.analyses.preparation import check_limit, prepare
 from nodewise.analyses.presentation import named, positions, records
 from nodewise.arrays import Indices
 from nodewise.diagnostics.columns import column_findings
@@ -18,7 +18,7 @@ from nodewise.estimation.inference.exact import exact_test
 from nodewise.estimation.inference.selection import neighbourhood_test
 from nodewise.estimation.inference.tails import Widened, widened
 from nodewise.estimation.inference.tile import PairTest
-from nodewise.estimation.pool import Pool, available_cpus
+from nodewise.estimation.pool import available_cpus
 from nodewise.estimation.sample import Sample
 from nodewise.findings import Finding, listed, quoted, warnings_first
 from nodewise.schemas.inference import InferenceOptions, InferenceResult, TestedPair
@@ -38,7 +38,7 @@ def inference(table: Table, options: InferenceOptions, context: Context) -> Infe
     names, pool = table.names, context.pool
     ends = _named_pairs(options.pairs or [], names)
     prepared = prepare(table, options, context.part(0.0, 0.1))
-    method, sample, plain = _test(prepared.sample, options, pool.part(0.1, 0.3))
+    method, sample, plain = _test(prepared.sample, options, context.part(0.1, 0.3))
     _check_testable(ends, sample, names)
     robust = widened(plain, sample, pool.silent())
     wanted = ends.min(axis=1) * sample.p + ends.max(axis=1)
@@ -63,17 +63,17 @@ def inference(table: Table, options: InferenceOptions, context: Context) -> Infe
 
 
 def _test(
-    sample: Sample, options: InferenceOptions, pool: Pool
+    sample: Sample, options: InferenceOptions, context: Context
 ) -> tuple[Literal["exact", "nodewise"], Sample, PairTest]:
-    if _suits_exact(sample.n, sample.nodes, options):
+    most = context.limits.max_matrix_nodes
+    if options.test == "exact":
+        check_limit("The number of nodes in exact tests", sample.nodes, most, "Use test=nodewise.")
+        return "exact", sample, exact_test(sample)
+    if options.test == "auto" and sample.nodes <= min(most, sample.n / _ROWS_PER_NODE_FOR_EXACT):
         exact = exact_test(sample)
-        if _suits_exact(exact.observations.typical, sample.nodes, options):
+        if sample.nodes <= exact.observations.typical / _ROWS_PER_NODE_FOR_EXACT:  # fewer where cells are missing
             return "exact", sample, exact
-    return "nodewise", *neighbourhood_test(sample, pool)
-
-
-def _suits_exact(n: float, p: int, options: InferenceOptions) -> bool:
-    return options.test == "exact" or (options.test == "auto" and n >= _ROWS_PER_NODE_FOR_EXACT * p)
+    return "nodewise", *neighbourhood_test(sample, context.pool)
 
 
 def _named_pairs(pairs: Sequence[Sequence[str]], names: Sequence[str]) -> Indices:
@@ -136,11 +136,13 @@ def _cost(n: int, p: int, options: InferenceOptions) -> Cost:
     sample, rows, pairs = sample_cost(n, p, options), options.n_samples or n, p * p / 2
     tiles = available_cpus() * min(p, 256) * (60_000 + 64 * min(n, 2 * p))
     memory = 120 * min(pairs, 1e7 * options.fdr) + (5 * p + len(options.pairs or [])) * BYTES_PER_COEFFICIENT
-    if _suits_exact(rows, p, options):
+    if options.test == "exact" or (options.test == "auto" and p <= min(2_000, rows / _ROWS_PER_NODE_FOR_EXACT)):
         memory, seconds = memory + 32 * p * p, p**3 * 1e-10 + pairs * 5e-7
     else:
-        seconds = 10 * solving_seconds(rows, p, 8) + pairs * (2e-7 + n * 5e-10)
-    return Cost(int(sample.memory + memory + tiles + 8 * n * p), 2e-3 + sample.seconds + seconds + n * p * 1e-8)
+        seconds = 10 * solving_seconds(rows, p, 8) + pairs * (2e-7 + min(n, 2 * p) * 5e-10)
+    return Cost(
+        int(sample.memory + memory + tiles + 8 * n * p + 2_000_000), 2e-3 + sample.seconds + seconds + n * p * 1e-8
+    )
 
 
 ANALYSIS = Analysis(

@@ -24,7 +24,7 @@ class InferenceOptions(SampleOptions):
         "auto",
         description="`exact` conditions on all other nodes, and needs more rows than columns. `nodewise` conditions "
         "on the neighbours that the lasso selects, which finds more edges but assumes a sparse graph. `auto` is "
-        "`exact` from three rows a column.",
+        "`exact` from three rows a column, for up to 2,000 nodes.",
     )
     seed: Seed = 0
 
