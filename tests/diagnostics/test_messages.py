@@ -39,7 +39,7 @@ def test_extreme_values_are_found_in_every_row_of_a_long_table(random, diagnosed
     values = random.standard_normal((400_000, 3))
     values[[150, 399_000], 1] = 12
     seen = diagnosed(values)
-    assert seen.rows_examined == 5000
+    assert seen.rows_examined == 3000
     assert {row["position"] for row in seen.outliers["rows"]} == {151, 399_001}
     assert seen.found["outliers"]["severity"] == "info"
 

@@ -15,10 +15,10 @@ from nodewise.estimation.pool import Pool
 from nodewise.estimation.sample import Sample
 from nodewise.estimation.sparse import Sparse, from_entries
 
-MOST_ROWS = 5_000
+MOST_ROWS = 3_000
 """Enough to show every effect that is large enough to be reported."""
 
-_RUN = 100
+_RUN = 60
 _LEAST_RESIDUAL_SD = 0.01  # of the node's own; what is left below this is the rounding of an exact relation
 
 
@@ -44,9 +44,11 @@ def gather(subject: Subject) -> Evidence:
     sample, quiet = network.sample, pool.silent()
     examined, coefficients = _examined(len(sample.rows)), fitted_coefficients(network)
     standard = _standard_columns(sample, examined, quiet)
-    residuals = shapes_of(residuals_of(standard, coefficients, quiet), _LEAST_RESIDUAL_SD, quiet)
-    columns = shapes_of(standard, 1e-9, quiet)
-    relations = relations_of(columns, residuals, coefficients, network.refit.refitted, pool.part(0.3, 0.9))
+    # The allocator keeps one large block for the next fit, where it would hand four smaller ones back to the system.
+    room = np.empty((4, *standard.shape), np.float32)
+    residuals = shapes_of(residuals_of(standard, coefficients, quiet, room[0]), _LEAST_RESIDUAL_SD, quiet, room[1])
+    columns = shapes_of(standard, 1e-9, quiet, room[2])
+    relations = relations_of(columns, residuals, coefficients, network.refit.refitted, pool.part(0.3, 0.9), room[3])
     return Evidence(subject, profile(sample.rows, quiet, near=sample.moments), examined, columns, residuals, relations)
 
 

@@ -94,9 +94,7 @@ def _extreme_residuals(evidence: Evidence, tails: int) -> _Cells:
     """Over the rows examined."""
     shapes = evidence.residuals
     limits = chance.limits(chance.extreme_score, shapes.counts, tails) + np.zeros(len(shapes.sd))
-    # Fourth powers sum to n (kurtosis + 3), which rules out most nodes without a look at their rows.
-    furthest = 1 + np.sqrt(shapes.counts * np.maximum(shapes.kurtosis + 2, 0.0))
-    suspects = np.sqrt(furthest) + np.abs(shapes.centre) > limits * shapes.scale
+    suspects = shapes.reach + np.abs(shapes.centre) > limits * shapes.scale
     suspects[0] = True  # so that even the smallest fit compiles the kernel
     rows = np.array(shapes.standard[suspects].T, np.float64, order="C")
     rows.flags.writeable = False

@@ -6,7 +6,7 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask, Singles
 from nodewise.diagnostics.shapes import Shapes, over_nodes
-from nodewise.estimation.compiled import kernel
+from nodewise.estimation.compiled import kernel, step
 from nodewise.estimation.moments import SECONDS_PER_PRODUCT
 from nodewise.estimation.pool import Pool
 from nodewise.estimation.sparse import Sparse
@@ -33,9 +33,9 @@ class Relations:
     """That column."""
 
 
-def residuals_of(columns: Singles, coefficients: Sparse, pool: Pool) -> Singles:
-    """Z - Z B', missing wherever the node or one of its neighbours is."""
-    residuals = columns.copy()
+def residuals_of(columns: Singles, coefficients: Sparse, pool: Pool, residuals: Singles) -> Singles:
+    """Z - Z B', missing wherever the node or one of its neighbours is. Fills and returns `residuals`."""
+    residuals[:] = columns
     seconds = len(coefficients.values) * columns.shape[1] * 1e-10
     over_nodes(
         lambda start, stop: _subtract(columns, *coefficients, start, stop, residuals), len(columns), seconds, pool
@@ -43,9 +43,12 @@ def residuals_of(columns: Singles, coefficients: Sparse, pool: Pool) -> Singles:
     return residuals
 
 
-def relations_of(columns: Shapes, residuals: Shapes, coefficients: Sparse, refitted: Mask, pool: Pool) -> Relations:
+def relations_of(
+    columns: Shapes, residuals: Shapes, coefficients: Sparse, refitted: Mask, pool: Pool, squares: Singles
+) -> Relations:
+    """`squares` is room of the same shape as the columns."""
     p, n = columns.tamed.shape
-    trends, squares = np.zeros((4, p)), np.empty((p, n), np.float32)
+    trends = np.zeros((4, p))
     weights = coefficients.values * columns.scale[coefficients.indices]
     arrays = (columns.standard, columns.tamed, residuals.standard, residuals.tamed, *coefficients[:2], weights)
     seconds = (4 * p + len(weights)) * n * 2e-10
@@ -123,7 +126,7 @@ def _relate(
         trends[2, node] = max(trends[2, node], unevenness)
 
 
-@kernel
+@step
 def _square(raw: Singles, z: Singles, out: Singles) -> None:
     """z^2 less its regression on z, of length 1, so that a linear link that the lasso left out is no curve."""
     count, squares, cubes, length = 0.0, 0.0, 0.0, 0.0
@@ -141,7 +144,7 @@ def _square(raw: Singles, z: Singles, out: Singles) -> None:
         out[i] *= factor
 
 
-@kernel
+@step
 def _centred_sizes(raw: Singles, residual: Singles, out: Singles) -> float:
     """|residual|, centred and of length 1. Returns the number of cells present."""
     count, total = 0.0, 0.0
@@ -156,7 +159,7 @@ def _centred_sizes(raw: Singles, residual: Singles, out: Singles) -> float:
     return count
 
 
-@kernel
+@step
 def _against(raw: Singles, residual: Singles, sizes: Singles, count: float, x: Singles) -> tuple[float, float, float]:
     """The correlations of the residual with x^2 and of its size with x, and the larger of that with x or |x|."""
     total = size = squares = fourths = curve = trend = funnel = zero = np.float32(0.0)
@@ -173,7 +176,7 @@ def _against(raw: Singles, residual: Singles, sizes: Singles, count: float, x: S
     return _scaled(curve, squares, fourths, count), slope, max(abs(slope), abs(_scaled(funnel, size, squares, count)))
 
 
-@kernel
+@step
 def _scaled(product: np.float32, total: np.float32, squares: np.float32, count: float) -> float:
     """A product with a centred vector of length 1, as a correlation; 0 if the other vector is constant."""
     spread = squares - total / count * total

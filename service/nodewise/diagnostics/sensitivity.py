@@ -37,7 +37,7 @@ def sensitivity(subject: Subject) -> Verdict:
     if not fragile or not len(reported):
         return Verdict({"sensitivity": figures})
     counts = np.bincount(np.concatenate(np.divmod(np.concatenate([changes[0][1], changes[1][0]]), len(names))))
-    nodes = subject.named(worst_first(counts > 0, counts.astype(np.float64)))
+    nodes = subject.named(worst_first(counts > 0, counts))
     setting = "penalty" if figures["varied"] == "penalty" else "cost of an edge"
     message = (
         f"The graph depends on the exact tuning: {lost:,} of its {len(reported):,} edges go at {_STRICTER} times the "

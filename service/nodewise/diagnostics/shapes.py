@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nodewise.arrays import Floats, Singles
-from nodewise.estimation.compiled import kernel
+from nodewise.estimation.compiled import kernel, step
 from nodewise.estimation.pool import Pool, blocks
 
 _TAMED_AT = 2.5
@@ -39,6 +39,8 @@ class Shapes:
     """Of `tamed`, at lag one."""
     drift: Floats
     """The correlation of `tamed` with the order of the rows."""
+    reach: Floats
+    """A close bound on the largest absolute value of `standard`: its 16-norm, which is quicker to find."""
 
     @property
     def flatness(self) -> Floats:
@@ -50,9 +52,9 @@ def over_nodes(task: Callable[[int, int], object], count: int, seconds: float, p
     list(pool.local().map(lambda _, block: task(block.start, block.stop), None, blocks(count, seconds), seconds))
 
 
-def shapes_of(vectors: Singles, least_sd: float, pool: Pool) -> Shapes:
-    """Standardises `vectors` in place."""
-    tamed, figures = np.empty_like(vectors), np.zeros((10, len(vectors)))
+def shapes_of(vectors: Singles, least_sd: float, pool: Pool, room: Singles | None = None) -> Shapes:
+    """Standardises `vectors` in place. `room` is an array of the same shape to hold `tamed`."""
+    tamed, figures = np.empty_like(vectors) if room is None else room, np.zeros((11, len(vectors)))
     over_nodes(
         lambda start, stop: _describe(vectors, start, stop, least_sd, tamed, figures),
         len(vectors),
@@ -73,21 +75,24 @@ def _describe(vectors: Singles, start: int, stop: int, least_sd: float, tamed: S
             for i in range(len(x)):
                 x[i], tamed[j, i] = 0.0, 0.0
             continue
-        factor, sizes, cubes, fourths = 1.0 / sd, 0.0, 0.0, 0.0
+        factor, sizes, cubes, fourths, sixteenths = 1.0 / sd, 0.0, 0.0, 0.0, 0.0
         for i in range(len(x)):
             z = (x[i] - mean) * factor
             x[i] = z
             z = z if z == z else 0.0
             sizes += abs(z)
             cubes += z * z * z
-            fourths += z * z * z * z
+            fourth = (z * z) * (z * z)
+            fourths += fourth
+            sixteenths += (fourth * fourth) * (fourth * fourth)
         out[2], out[3], out[4], out[5] = sd, cubes / count, fourths / count - 3, count / sizes
+        out[10] = sixteenths ** (1 / 16)
         if out[4] > 0.5:
             out[6], out[7] = _trimmed(x)
         out[8], out[9] = _tame(x, count, out[6], _TAMED_AT * out[7], tamed[j])
 
 
-@kernel
+@step
 def _within(x: Singles, centre: float, reach: float) -> tuple[float, float, float]:
     """The count, mean and sd of the values less than `reach` from `centre`."""
     count, total, squares = 0.0, 0.0, 0.0
@@ -102,7 +107,7 @@ def _within(x: Singles, centre: float, reach: float) -> tuple[float, float, floa
     return count, centre + mean, np.sqrt(max(squares / max(count, 1.0) - mean * mean, 0.0))
 
 
-@kernel
+@step
 def _trimmed(x: Singles) -> tuple[float, float]:
     """Set aside extreme values until no more go, so that outliers cannot hide behind the sd that they inflate."""
     centre, scale, reach, before = 0.0, 1.0, _TAMED_AT, 0.0
@@ -115,7 +120,7 @@ def _trimmed(x: Singles) -> tuple[float, float]:
     return centre, scale
 
 
-@kernel
+@step
 def _tame(x: Singles, count: float, centre: float, reach: float, out: Singles) -> tuple[float, float]:
     """Fill `out`, and return its autocorrelation and its drift."""
     n, total, squares = len(x), 0.0, 0.0

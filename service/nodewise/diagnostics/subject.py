@@ -40,6 +40,6 @@ class Verdict:
     finding: Finding | None = None
 
 
-def worst_first(flagged: Mask, badness: Floats) -> Indices:
+def worst_first(flagged: Mask, badness: Floats | Indices) -> Indices:
     nodes = flagged.nonzero()[0]
     return nodes[np.argsort(-badness[nodes], kind="stable")] if len(nodes) else nodes

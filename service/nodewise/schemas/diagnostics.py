@@ -201,11 +201,11 @@ class Diagnostics(Findings):
     rules: NotRequired[Rules]
     """AND against OR."""
     sensitivity: NotRequired[Sensitivity]
-    """How much the graph depends on the exact tuning."""
+    """How much the graph depends on the exact tuning. Absent at a penalty of 0, which has nothing to vary."""
     sample_size: NotRequired[SampleSize]
     """What the sample can and cannot show."""
     rows_examined: NotRequired[int]
-    """The rows behind the checks: all, or 5,000 spread over a longer table. `features`, extreme values and
+    """The rows behind the checks: all, or 3,000 spread over a longer table. `features`, extreme values and
     repeated rows always cover every row."""
     features: NotRequired[list[Feature]]
     """One entry for each of `names`."""
