@@ -1,5 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from urllib.error import HTTPError
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
@@ -41,6 +43,13 @@ def test_a_body_counts_while_it_arrives_and_may_not_stall(small):
 def test_a_body_without_a_length_is_held_to_the_limit(small):
     reply = small.client.post("/v1/fit", content=(b"1,2\n" * 2**14 for _ in range(40)))
     assert "1,048,576" in problem_in(reply, 413)["detail"]
+
+
+def test_a_refusal_reaches_a_client_that_is_still_sending(small):
+    reply = small.client.post("/v1/fit", content=b"1" * 2**25, headers={"Connection": "close"})
+    problem_in(reply, 413)
+    with pytest.raises(HTTPError, match="413"):
+        build_opener(ProxyHandler({})).open(f"{small.url}/v1/fit", b"1" * 2**25)
 
 
 def test_the_deadline_stops_the_work_and_points_to_jobs(start_server):

@@ -3,7 +3,6 @@
 import csv
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -24,9 +23,13 @@ class Kind:
     default: Any = None
 
 
-@cache
+_KINDS: dict[type[Options], Mapping[str, Kind]] = {}
+
+
 def kinds_of(model: type[Options]) -> Mapping[str, Kind]:
-    return {name: _kind(field.annotation, field.default) for name, field in model.model_fields.items()}
+    if model not in _KINDS:
+        _KINDS[model] = {name: _kind(field.annotation, field.default) for name, field in model.model_fields.items()}
+    return _KINDS[model]
 
 
 def _kind(annotation: Any, default: Any) -> Kind:
@@ -48,7 +51,7 @@ def values_in(texts: Sequence[str], kind: Kind, is_name: IsName) -> list[Any]:
         return [_scalar(text, kind.scalar) for text in texts]
     if kind.shape == "pairs":
         return [[_pair(text, is_name) for text in texts]]
-    items = [item for text in texts for item in ([text] if is_name(text) else _items(text))]
+    items = [item for text in texts for item in ([text] if kind.scalar is str and is_name(text) else _items(text))]
     return [[_scalar(item, kind.scalar) for item in items]]
 
 
@@ -61,8 +64,10 @@ def _items(text: str) -> list[str]:
 
 
 def _pair(text: str, is_name: IsName) -> list[str]:
-    halves = ([text[:at], text[at + 1 :]] for at, character in enumerate(text[:1000]) if character == ",")
-    return next((pair for pair in halves if all(map(is_name, pair))), None) or _items(text)
+    """Until the names are known, any text with a comma must pass for a pair."""
+    halves = [[text[:at], text[at + 1 :]] for at, character in enumerate(text[:1000]) if character == ","]
+    items = _items(text)
+    return next((pair for pair in halves if all(map(is_name, pair))), halves[0] if halves and len(items) > 2 else items)
 
 
 def _scalar(text: str, scalar: type) -> Any:

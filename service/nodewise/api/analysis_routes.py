@@ -45,7 +45,7 @@ def _answer(analysis: Analysis[Any, Any], request: Request, bodies: list[bytes |
     service = service_of(request)
     asked = _asked(analysis, request, bodies.pop(), call)
     export = steps.format_named(analysis.name, asked.format)
-    task = steps.read(asked, service.settings, call.admit)
+    task = steps.read(asked, service.resources.limits, call.admit)
     del asked
     call.claim.resize(task.table.values.nbytes)
     call.admit(task.cost)
@@ -60,7 +60,7 @@ def _checked_job(
 ) -> tuple[Job, bytes | bytearray]:
     """The input is read now, so that what is wrong with it is refused at once and never stored."""
     asked = _asked(analysis, request, bodies.pop(), call)
-    cost = steps.read(asked, service_of(request).settings, call.admit).cost
+    cost = steps.read(asked, service_of(request).resources.limits, call.admit).cost
     call.claim.budget.check_fits(cost.memory)
     job = job_for(asked, cost.seconds, request.scope["owner"], request.headers.get("idempotency-key"))
     call.rest(len(asked.body))

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from fastapi import FastAPI
+from fastapi.telemetry import TelemetryConfig
 from starlette.exceptions import HTTPException
 
 from nodewise.api import job_routes, operations, problems
@@ -13,6 +14,9 @@ from nodewise.api.pages import add_pages
 from nodewise.api.service import Service
 from nodewise.errors import NodewiseError
 from nodewise.settings import Settings, read_settings
+
+_NO_TELEMETRY: TelemetryConfig = {"tracing": False, "metrics": False, "logs": False, "operation_spans": False}
+"""It would record queries and the text of errors, which hold users' data."""
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
@@ -24,7 +28,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         yield
         await service.stop()
 
-    app = FastAPI(lifespan=lifespan, openapi_url=None, redirect_slashes=False)
+    app = FastAPI(lifespan=lifespan, openapi_url=None, redirect_slashes=False, telemetry=_NO_TELEMETRY)
     app.state.service = service
     add_analysis_routes(app)
     app.include_router(operations.router)

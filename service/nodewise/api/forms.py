@@ -49,7 +49,7 @@ def _parts(body: bytes | bytearray, boundary: bytes) -> list[_Part]:
         parts.append(_Part())
 
     def end_header() -> None:
-        parts[-1].headers += b"%b:%b\n" % header
+        parts[-1].headers += b":".join(header) + b"\n"
         for half in header:
             half.clear()
 

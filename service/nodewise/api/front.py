@@ -7,6 +7,7 @@ import time
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from nodewise.api.lingering import lingering
 from nodewise.api.problems import problem, response_of
 from nodewise.api.service import Service
 
@@ -26,6 +27,8 @@ class Front:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         started, status, headers = time.perf_counter(), 0, dict(scope["headers"])
+        if headers.get(b"connection", b"").lower() == b"close" and b"expect" not in headers:
+            receive, send = lingering(receive, send, self._service.settings.stall_seconds)
         request_id = headers.get(b"x-request-id", b"")
         if not _REQUEST_ID.fullmatch(request_id):
             request_id = os.urandom(8).hex().encode()

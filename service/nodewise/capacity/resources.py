@@ -5,12 +5,15 @@ from collections.abc import Callable
 from nodewise.analyses.declaration import Context
 from nodewise.capacity.memory import MemoryBudget
 from nodewise.estimation.pool import Pool
+from nodewise.limits import Limits
 from nodewise.settings import Settings
 
 
 class Resources:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.limits = Limits(**{name: getattr(settings, name) for name in Limits.model_fields})
+        """Without the settings' secrets, since an analysis may hand its limits to other processes."""
         self.memory = MemoryBudget(settings.memory_bytes)
         self._cluster = None
         if settings.dask_scheduler:
@@ -20,7 +23,7 @@ class Resources:
 
     def context(self, **hooks: Callable[..., None]) -> Context:
         """`hooks` are the pool's `check` and `report`."""
-        return Context(Pool(workers=self.settings.workers, cluster=self._cluster, **hooks), self.settings)
+        return Context(Pool(workers=self.settings.workers, cluster=self._cluster, **hooks), self.limits)
 
     def close(self) -> None:
         if self._cluster is not None:

@@ -43,7 +43,7 @@ def _result(analysis: Analysis[Any, Any], file: Path | None, texts: Texts, forma
     body = b"" if file is None else read_file(file, settings)
     with closing(Resources(settings)) as resources, progress_bar(analysis.name) as report:
         fits = resources.memory.check_fits
-        task = read(Request(analysis, body, texts, format), settings, lambda cost: fits(cost.memory))
+        task = read(Request(analysis, body, texts, format), resources.limits, lambda cost: fits(cost.memory))
         del body
         fits(task.cost.memory)
         return task.run(resources.context(report=report))

@@ -67,11 +67,11 @@ class Attempt:
             return Failure("fault", "The service has a fault. Its log has the details.")
 
     def _result(self, claim: Claim) -> bytes:
-        job, settings = self.job, self._resources.settings
+        job = self.job
         claim.resize(job.size)
         texts = [(name, text) for name, text in orjson.loads(job.query or "[]")]
         request = Request(analysis_named(job.analysis), self._store.content(job, "input"), texts, job.format)
-        task = read(request, settings, lambda cost: claim.resize(cost.memory))
+        task = read(request, self._resources.limits, lambda cost: claim.resize(cost.memory))
         del request
         claim.resize(task.cost.memory)
         result = task.run(self._resources.context(check=self._check, report=self._report))

@@ -89,7 +89,7 @@ class Store:
                 return None
             if isinstance(outcome, bytes):
                 chunks.write(connection, job.id, "result", outcome)
-        return ending["status"]
+        return "succeeded" if isinstance(outcome, bytes) else "failed"
 
     def remove(self, job: Job) -> None:
         """Cancel a job that has not ended, and forget one that has. Its data goes either way."""
