@@ -31,7 +31,7 @@ def test_a_path_and_a_frame_give_the_same_network():
 
 def test_options_may_be_numpys():
     values = np.random.default_rng(0).standard_normal((30, 3))
-    result = nodewise.fit(values, node_penalties=np.array([0.1, 0.2, 0.3]), seed=np.int64(1), workers=1)
+    result = nodewise.fit(values, node_penalties=np.array([0.1, 0.2, 0.3]), seed=np.int64(1), n_jobs=1)
     assert [node["penalty"] for node in result["nodes"]] == [0.1, 0.2, 0.3]
 
 

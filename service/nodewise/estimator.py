@@ -14,6 +14,7 @@ from sklearn.utils.validation import validate_data
 
 from nodewise.analyses.declaration import Context
 from nodewise.analyses.fit import estimate_network
+from nodewise.analyses.options import options_from
 from nodewise.analyses.path import fit_path
 from nodewise.arrays import Floats
 from nodewise.diagnostics.convergence import convergence_findings
@@ -23,7 +24,7 @@ from nodewise.estimation.graph import EdgeRule, edges_of
 from nodewise.estimation.pool import pool_of
 from nodewise.estimation.sparse import Sparse
 from nodewise.findings import Finding, warnings_first
-from nodewise.functions import keyword_options
+from nodewise.functions import as_json
 from nodewise.schemas.network import NetworkOptions
 from nodewise.schemas.path import PathOptions
 from nodewise.schemas.reading import TableOptions
@@ -119,7 +120,7 @@ class NodewiseLasso(BaseEstimator):
         """`X` is an array, or a pandas or polars frame, with a row for each observation."""
         parameters = {name: value for name, value in self.get_params().items() if value is not _DEFAULTS.get(name)}
         context = Context(pool_of(parameters.pop("n_jobs", None)))
-        options = keyword_options(NetworkOptions, parameters)
+        options = options_from(NetworkOptions, as_json(NetworkOptions, parameters))
         prepared, network = estimate_network(_table(X, options, context), options, context)
         validate_data(self, X, skip_check_array=True)
         self.names_ = list(prepared.table.names)
@@ -166,7 +167,8 @@ def penalty_path(
     X: Any, penalties: Sequence[float] | None = None, *, n_jobs: int | None = None, **options: Any
 ) -> PenaltyPath:
     """Every node's regression at each penalty, by default along a grid that starts at the empty graph."""
-    context, checked = Context(pool_of(n_jobs)), keyword_options(PathOptions, options | {"penalties": penalties})
+    context = Context(pool_of(n_jobs))
+    checked = options_from(PathOptions, as_json(PathOptions, options | {"penalties": penalties}))
     prepared, fits = fit_path(_table(X, checked, context), checked, context)
     if checked.penalties:
         by_penalty = {fit.penalties[0]: fit for fit in fits}

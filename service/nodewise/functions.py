@@ -1,50 +1,97 @@
-"""Each analysis as a Python function, such as `nodewise.fit`, which returns what the service would answer."""
+"""Each analysis as a Python function, which returns the same dictionary as the service's JSON."""
 
-from collections.abc import Callable, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
+from inspect import Parameter, signature
+from pathlib import Path
 from typing import Any
 
-from nodewise.analyses.declaration import Context, OptionsT
+from nodewise.analyses.declaration import Analysis, Context
+from nodewise.analyses.files import read_file
 from nodewise.analyses.options import options_from
 from nodewise.analyses.registry import analysis_named
 from nodewise.analyses.request import NO_TABLE
+from nodewise.analyses.spelling import kinds_of
+from nodewise.errors import InputError
 from nodewise.estimation.pool import pool_of
-from nodewise.tables import table_from
+from nodewise.limits import Limits
+from nodewise.schemas.base import Options
+from nodewise.tables import open_document, table_from
 
-_DATA = """`data` is an array, a list of rows, or a pandas or polars frame, and `names` names an array's columns.
-`n_jobs` is the number of threads. """
+_DEFAULT_LIMITS = Limits()
+_ABOUT_DATA = """\
+X
+    An array, a list of rows, a dict of columns, a pandas, polars or Arrow table, or the path of a file.
+names
+    The names of an array's columns.
+n_jobs
+    The number of threads; by default one for each CPU.
+limits
+    A `nodewise.limits.Limits`, to raise or lower the limits on size.
+"""
 
 
 @cache
-def analysis_function(name: str) -> Callable[..., Mapping[str, Any]]:
+def analysis_function(name: str) -> Callable[..., Any]:
     analysis = analysis_named(name)
 
     def with_data(
-        data: Any, *, names: Sequence[str] | None = None, n_jobs: int | None = None, **options: Any
-    ) -> Mapping[str, Any]:
-        context, checked = Context(pool_of(n_jobs)), keyword_options(analysis.options, options)
-        table = table_from(data, checked, context.limits, names, getattr(checked, "group", None))
-        return analysis.run(table, checked, context)
+        X: Any,
+        *,
+        names: Sequence[str] | None = None,
+        n_jobs: int | None = None,
+        limits: Limits = _DEFAULT_LIMITS,
+        **keywords: Any,
+    ) -> Any:
+        typed = as_json(analysis.options, keywords)
+        if not isinstance(X, str | os.PathLike):
+            options = options_from(analysis.options, typed)
+            table = table_from(X, options, limits, names, getattr(options, "group", None))
+        elif names is not None:
+            raise InputError("names is for arrays: a file's names come from its header.")
+        else:
+            document = open_document(read_file(Path(X), limits), limits)
+            options = options_from(analysis.options, document.options | typed)
+            table = document.table(options, getattr(options, "group", None))
+        return analysis.run(table, options, Context(pool_of(n_jobs), limits))
 
-    def without_data(**options: Any) -> Mapping[str, Any]:
-        return analysis.run(NO_TABLE, keyword_options(analysis.options, options), Context())
+    def without_data(*, limits: Limits = _DEFAULT_LIMITS, **keywords: Any) -> Any:
+        options = options_from(analysis.options, as_json(analysis.options, keywords))
+        return analysis.run(NO_TABLE, options, Context(limits=limits))
 
-    function: Callable[..., Mapping[str, Any]] = with_data if analysis.takes_data else without_data
-    function.__module__, function.__name__, function.__qualname__ = "nodewise", name, name
-    keywords = "".join(f"\n{option}: {field.description}" for option, field in analysis.options.model_fields.items())
-    function.__doc__ = (
-        f"{analysis.summary}.\n\n{analysis.description}\n\n{_DATA * analysis.takes_data}"
-        f"Bad input raises `nodewise.InputError`, a `ValueError`. The options are:\n{keywords}"
-    )
-    return function
+    return _documented(with_data if analysis.takes_data else without_data, analysis)
 
 
-def keyword_options(model: type[OptionsT], keywords: Mapping[str, Any]) -> OptionsT:
-    """As options from JSON, but numpy's scalars and any sequence serve too."""
-    return options_from(model, {name: _plain(value) for name, value in keywords.items()})
+def as_json(model: type[Options], keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Arrays, tuples and numpy's numbers become JSON's kinds, and one name may stand for a list of it."""
+    kinds = kinds_of(model)
+    return {
+        name: [value] if isinstance(value, str) and value and name in kinds and kinds[name].shape == "list" else value
+        for name, value in zip(keywords, map(_plain, keywords.values()), strict=True)
+    }
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, list | tuple | range):
-        return [_plain(item) for item in value]
-    return value.tolist() if hasattr(value, "tolist") else value
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    is_list = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+    return [_plain(item) for item in value] if is_list else value
+
+
+def _documented(function: Any, analysis: Analysis[Any, Any]) -> Callable[..., Any]:
+    """So that `help` and editors show the options."""
+    fields = analysis.options.model_fields
+    own = [parameter for parameter in signature(function).parameters.values() if parameter.name != "keywords"]
+    options = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=Parameter.empty if field.is_required() else field.default)
+        for name, field in fields.items()
+    ]
+    function.__signature__ = signature(function).replace(parameters=own + options, return_annotation=analysis.result)
+    function.__module__, function.__name__, function.__qualname__ = "nodewise", analysis.name, analysis.name
+    function.__doc__ = (
+        f"{analysis.summary}.\n\n{analysis.description}\n\nParameters\n----------\n"
+        + (_ABOUT_DATA if analysis.takes_data else "")
+        + "".join(f"{name}\n    {field.description}\n" for name, field in fields.items())
+    )
+    return function
