@@ -44,12 +44,10 @@ def solving_seconds(n: int, p: int, support: float) -> float:
 
 def fit_cost(n: int, p: int, options: NetworkOptions) -> Cost:
     sample, tuning = sample_cost(n, p, options), options.resolved_tuning
-    penalties = options.node_penalties or [options.penalty]
     rows = options.n_samples or n
-    least = min(
-        (penalty for penalty in penalties if penalty is not None),
-        default=(2 if tuning in ("cv", "stars") else 4) / math.sqrt(rows),
-    )
+    least = min(options.node_penalties) if options.node_penalties else options.penalty
+    if least is None:
+        least = (2 if tuning in ("cv", "stars") else 4) / math.sqrt(rows)
     support = min(support_at(rows, p, least), rows if tuning == "fixed" else 100)
     resamples = available_cpus() if tuning in ("cv", "stars") else 0
     repeats = {"cv": options.folds / 10, "stars": options.subsamples / 20, "ric": options.rotations / 20}.get(tuning, 1)

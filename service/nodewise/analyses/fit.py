@@ -10,7 +10,8 @@ from nodewise.diagnostics.subject import Subject
 from nodewise.estimation.graph import edges_of
 from nodewise.estimation.network import Network, estimate
 from nodewise.estimation.path import along_grid, default_grid
-from nodewise.schemas.fit import FitOptions, FitResult
+from nodewise.estimation.sizes import rescaled
+from nodewise.schemas.fit import FitExtras, FitOptions, FitResult
 from nodewise.schemas.network import NetworkOptions
 from nodewise.tables.table import Table
 
@@ -41,6 +42,7 @@ def fit(table: Table, options: FitOptions, context: Context) -> FitResult:
         limits.max_coefficients,
         "Raise the penalty.",
     )
+    sample, lasso = network.sample, network.lasso.coefficients
     subject = Subject(
         network,
         names,
@@ -50,20 +52,27 @@ def fit(table: Table, options: FitOptions, context: Context) -> FitResult:
         options.transform,
         context.pool.part(fitted, 0.95),
     )
-    result: FitResult = {
+    return {
         **prepared.result(options),
         "tuning": presentation.tuning_report(network, options.resolved_tuning),
-        **presentation.regressions(network, names),
+        "coefficients": presentation.by_name(rescaled(lasso, sample.scales), names),
+        "raw_coefficients": presentation.by_name(rescaled(lasso, sample.moments.sd), names),
+        "adjacency": presentation.adjacency(network.selected, names),
         "edges": presentation.edge_list(network.edges, network.refit.weights, names),
         "nodes": presentation.nodes(network, names, options, context.pool.silent()),
         "diagnostics": diagnose(subject, prepared.findings, full=options.diagnostics, plotted=plotted),
+        **_extras(network, options, context.pool.silent()),
     }
+
+
+def _extras(network: Network, options: FitOptions, pool: Pool) -> FitExtras:
+    extras: FitExtras = {}
     if options.path:
-        fits = along_grid(network.sample, default_grid(network.sample), context.pool.silent())
-        result["path"] = [edge_counts(fit, edges_of(fit.coefficients)) for fit in fits]
+        fits = along_grid(network.sample, default_grid(network.sample), pool)
+        extras["path"] = [edge_counts(fit, edges_of(fit.coefficients)) for fit in fits]
     if options.matrices:
-        result["matrices"] = presentation.matrices(network)
-    return result
+        extras["matrices"] = presentation.matrices(network)
+    return extras
 
 
 def _cost(n: int, p: int, options: FitOptions) -> Cost:

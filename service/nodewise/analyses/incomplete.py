@@ -30,7 +30,7 @@ def usable_rows(table: Table, missing: Literal["drop", "pairwise", "em", "error"
     absent = np.isnan(table.values)
     if missing == "error":
         raise _missing_cells(table, absent)
-    dropped = absent.any(axis=1) if missing == "drop" else absent.all(axis=1)
+    dropped = absent.sum(axis=1) >= (1 if missing == "drop" else len(table.names))
     n, p = len(dropped) - int(dropped.sum()), len(table.names)
     if missing == "drop" and (n < len(dropped) / 2 or n < _LEAST_ROWS):
         counts = absent.sum(axis=0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, TypedDict
+from typing import Any
 
 import numpy as np
 
@@ -17,12 +17,6 @@ from nodewise.estimation.sparse import Sparse
 from nodewise.findings import listed
 from nodewise.schemas.fit import Adjacency, FitOptions, Matrices, Node
 from nodewise.schemas.result import Edge, TuningReport
-
-
-class _Regressions(TypedDict):
-    coefficients: dict[str, dict[str, float]]
-    raw_coefficients: dict[str, dict[str, float]]
-    adjacency: Adjacency
 
 
 def positions(wanted: Sequence[str], names: Sequence[str], option: str) -> list[int]:
@@ -56,25 +50,13 @@ def tuning_report(network: Network, rule: str) -> TuningReport:
     return report
 
 
-def regressions(network: Network, names: Sequence[str]) -> _Regressions:
-    sample, standard = network.sample, network.lasso.coefficients
-    predictors, spans = named(standard.indices, names), _spans(standard)
+def by_name(coefficients: Sparse, names: Sequence[str]) -> dict[str, dict[str, float]]:
+    terms = list(zip(named(coefficients.indices, names), coefficients.values.tolist(), strict=True))
+    return {name: dict(terms[span]) for name, span in zip(names, _spans(coefficients), strict=True)}
 
-    def by_name(coefficients: Sparse) -> dict[str, dict[str, float]]:
-        values = coefficients.values.tolist()
-        return {
-            name: dict(zip(predictors[span], values[span], strict=True))
-            for name, span in zip(names, spans, strict=True)
-        }
 
-    return {
-        "coefficients": by_name(sizes.rescaled(standard, sample.scales)),
-        "raw_coefficients": by_name(sizes.rescaled(standard, sample.moments.sd)),
-        "adjacency": {
-            "and": _neighbours(network.selected.under("and"), names),
-            "or": _neighbours(network.selected, names),
-        },
-    }
+def adjacency(selected: Edges, names: Sequence[str]) -> Adjacency:
+    return {"and": _neighbours(selected.under("and"), names), "or": _neighbours(selected, names)}
 
 
 def edge_list(edges: Edges, weights: Floats, names: Sequence[str]) -> list[Edge]:
@@ -142,6 +124,6 @@ def _spans(matrix: Sparse) -> list[slice]:
 
 
 def _neighbours(edges: Edges, names: Sequence[str]) -> dict[str, list[str]]:
-    adjacency = edges.adjacency()
-    neighbours = named(adjacency.indices, names)
-    return {name: neighbours[span] for name, span in zip(names, _spans(adjacency), strict=True)}
+    lists = edges.adjacency()
+    neighbours = named(lists.indices, names)
+    return {name: neighbours[span] for name, span in zip(names, _spans(lists), strict=True)}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
-from nodewise.estimation.compiled import kernel
+from nodewise.estimation.compiled import ZERO, kernel
 from nodewise.estimation.gram import Gram
 from nodewise.estimation.moments import is_positive_definite
 from nodewise.estimation.solver.support import DEPENDENT, append, correlations, empty_support, solve
@@ -46,7 +46,7 @@ def _among(gram: Gram, nodes: Indices) -> Floats:
 @kernel
 def _eliminate(gram: Gram, nodes: Indices) -> list[Indices]:
     """For each dependent column, an array of itself and then the columns that it is made of."""
-    support, weights, size = empty_support(len(nodes)), np.empty(len(nodes)), np.int64(0)
+    support, weights, size = empty_support(len(nodes)), np.empty(len(nodes)), ZERO
     recipes = []
     for node in nodes:
         if append(gram, support, size, node, node, 1.0) >= DEPENDENT:

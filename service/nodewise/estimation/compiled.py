@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import caching
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
@@ -19,6 +20,9 @@ FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 # Sums may be reordered so that they vectorise, but NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz"}
 _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+# numba compiles a callee again for each literal that it is called with, but not for these.
+ZERO, ONE = cast(int, np.int64(0)), cast(int, np.int64(1))
 
 _STAMPS: dict[str, bytes] = {}
 
@@ -36,7 +40,7 @@ def step(function: FunctionT) -> FunctionT:
     It keeps no reference counts, whose atomic updates would cost more than a small regression does.
     """
     _stamp(function.__module__)
-    return cast(FunctionT, numba.njit(**_OPTIONS, no_cpython_wrapper=True, _nrt=False)(function))
+    return cast(FunctionT, numba.njit(**_OPTIONS | {"no_cpython_wrapper": True, "_nrt": False})(function))
 
 
 def _stamp(name: str) -> bytes:
@@ -67,7 +71,7 @@ class _EvenIfReadOnly:
 
 
 class _Files(caching.CompileResultCacheImpl):
-    _locator_classes = (
+    _locator_classes: Any = (
         type("Chosen", (_Stamped, _EvenIfReadOnly, caching.UserProvidedCacheLocator), {}),
         type("InTree", (_Stamped, caching.InTreeCacheLocator), {}),
         type("UserWide", (_Stamped, caching.UserWideCacheLocator), {}),

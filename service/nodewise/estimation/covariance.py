@@ -54,6 +54,6 @@ def _rounding(matrix: Floats, sd: Floats) -> float:
 
 def _refuse_first(wrong: np.ndarray, names: Sequence[str], problem: str) -> None:
     if wrong.any():
-        row, column = np.unravel_index(wrong.argmax(), wrong.shape)
+        row, column = divmod(int(wrong.argmax()), len(names))
         message = f"The entry for {quoted(names[row])} and {quoted(names[column])} {problem}."
         raise InputError(message, [Fault(message, column=names[column][:100])])

@@ -9,7 +9,7 @@ from nodewise.arrays import Floats, Indices, Mask
 from nodewise.errors import InputError, option_error
 from nodewise.estimation.collinearity import Sources
 from nodewise.estimation.compiled import kernel
-from nodewise.estimation.moments import Moments, normalised, positive_semi_definite, reciprocal
+from nodewise.estimation.moments import Moments, is_positive_definite, normalised, positive_semi_definite, reciprocal
 from nodewise.estimation.pool import Pool
 from nodewise.estimation.solver.support import DEPENDENT
 
@@ -17,6 +17,7 @@ _LEAST_OVERLAP = 3
 _OVERLAP_TO_CALL_A_COPY = 10
 _MOST_ROUNDS = 1000
 _SETTLED = 1e-6
+_ROWS_PER_COLUMN_TO_TRUST = 10
 
 
 class TooFewSharedRows(InputError):
@@ -108,16 +109,19 @@ def _maximum_likelihood(scores: Floats, absent: Mask, pool: Pool) -> tuple[Float
         raise option_error(
             "missing", f"missing=em needs more rows than columns, not {n:,} and {p:,}. Use missing=pairwise."
         )
+    # Where few rows are complete, the likelihood has no bound, and unless n is far above p, EM runs off.
+    unbounded = np.count_nonzero(~absent.any(axis=1)) <= p and n < _ROWS_PER_COLUMN_TO_TRUST * p
+    prior = max(p / 10, 2) * unbounded * np.eye(p)
     centre, covariance = np.zeros(p), np.eye(p)
     for _ in range(_MOST_ROUNDS):
         pool.check()
-        precision = np.linalg.inv(covariance)
-        if not 0 < precision.diagonal().max() < 1e8:
+        if not is_positive_definite(covariance, least_pivot=1e-8):
             break
+        precision = np.asarray(np.linalg.inv(covariance), np.float64)
         filled = np.where(absent, 0.0, scores - centre)
         doubt = _fill(filled, filled @ precision, absent, precision)
         shift = filled.mean(axis=0)
-        previous, covariance = covariance, (filled.T @ filled + doubt) / n - np.outer(shift, shift)
+        previous, covariance = covariance, (filled.T @ filled + doubt + prior) / n - np.outer(shift, shift)
         centre += shift
         # Measured against the precision, so that a slow collapse towards a singular matrix is not "settled".
         if np.abs((covariance - previous) @ precision).max() < _SETTLED:
@@ -145,9 +149,9 @@ def _fill(rows: Floats, pulls: Floats, absent: Mask, precision: Floats) -> Float
         for a in range(count):
             for b in range(count):
                 block[a, b] = precision[gaps[a], gaps[b]]
-        block = np.linalg.inv(block)
+        inverse = np.linalg.inv(block)
         for a in range(count):
             for b in range(count):
-                rows[row, gaps[a]] -= block[a, b] * pulls[row, gaps[b]]
-                doubt[gaps[a], gaps[b]] += block[a, b]
+                rows[row, gaps[a]] -= inverse[a, b] * pulls[row, gaps[b]]
+                doubt[gaps[a], gaps[b]] += inverse[a, b]
     return doubt

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
-from nodewise.estimation.compiled import kernel
+from nodewise.estimation.compiled import ZERO, kernel
 from nodewise.estimation.gram import Gram
 from nodewise.estimation.graph import Edges, edges_of
 from nodewise.estimation.pool import Pool, blocks
@@ -34,7 +34,7 @@ def refit(sample: Sample, edges: Edges, stand_in_unexplained: Floats, pool: Pool
     degrees = neighbours.counts
     wanted = degrees <= sample.sizes / 2
     sizes = degrees[wanted].astype(np.float64)
-    gram = sample.gram_for(np.sqrt(sizes @ sizes / sample.p), pool)
+    gram = sample.gram_for(float(sizes @ sizes / sample.p) ** 0.5, pool)
     n = 0 if len(gram.exact) else sample.n
     seconds = float((sizes**2) @ (sizes + n + 20)) * 1e-10
     parts = pool.map(_refit_block, (gram, neighbours, wanted), blocks(sample.p, seconds), seconds)
@@ -59,7 +59,7 @@ def _refit_nodes(gram: Gram, first: int, indptr: Indices, indices: Indices, want
     support = empty_support(min(len(gram.weights), gram.rank + 2))
     unexplained = np.full(len(indptr) - 1, np.nan)
     for row in range(len(unexplained)):
-        node, size = first + row, np.int64(0)
+        node, size = first + row, ZERO
         if not wanted[node]:
             continue
         for neighbour in indices[indptr[row] : indptr[row + 1]]:

@@ -140,5 +140,6 @@ def _with_columns_set_aside(sample: Sample) -> Sample:
         usable[list(collinear)] = False
     scales = np.ones(sample.p) if sample.preparation.standardize else sample.moments.sd
     weights = np.full(sample.p, np.inf)
-    weights[usable] = scales[usable].max(initial=0.0) / scales[usable]
+    largest = scales[usable].max(initial=0.0)
+    weights[usable] = largest / np.maximum(scales[usable], largest * 1e-35)  # within the range of float32
     return replace(sample, gram=sample.gram._replace(weights=weights), collinear=collinear, independent=independent)

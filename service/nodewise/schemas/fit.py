@@ -63,9 +63,7 @@ Adjacency = TypedDict(
     "Adjacency",
     {
         "and": Annotated[dict[str, list[str]], Field(description="Neighbours that both regressions select.")],
-        "or": Annotated[
-            dict[str, list[str]], Field(description="Neighbours that either regression selects.")
-        ],
+        "or": Annotated[dict[str, list[str]], Field(description="Neighbours that either regression selects.")],
     },
 )
 
@@ -85,7 +83,16 @@ Matrices = TypedDict(
 )
 
 
-class FitResult(Result):
+class FitExtras(TypedDict):
+    """The parts of a fit that come on request."""
+
+    path: NotRequired[list[EdgeCounts]]
+    """With `path`: how the number of edges grows as a shared penalty falls."""
+    matrices: NotRequired[Matrices]
+    """With `matrices`: dense forms, in the order of `names`."""
+
+
+class FitResult(Result, FitExtras):
     """A network. Everything is keyed by name and holds non-zeros only."""
 
     tuning: TuningReport
@@ -103,7 +110,3 @@ class FitResult(Result):
     """One entry for each of `names`."""
     diagnostics: Diagnostics
     """Whether to trust the fit."""
-    path: NotRequired[list[EdgeCounts]]
-    """With `path`: how the number of edges grows as a shared penalty falls."""
-    matrices: NotRequired[Matrices]
-    """With `matrices`: dense forms, in the order of `names`."""

@@ -6,7 +6,6 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices
 from nodewise.errors import InputError
-from nodewise.estimation.inference.observations import Observations, with_missing_cells
 from nodewise.estimation.inference.tile import (
     LARGEST_CORRELATION,
     Places,
@@ -15,6 +14,7 @@ from nodewise.estimation.inference.tile import (
     normal_score,
 )
 from nodewise.estimation.moments import normalised
+from nodewise.estimation.observations import Observations, with_missing_cells
 from nodewise.estimation.sample import Sample
 
 

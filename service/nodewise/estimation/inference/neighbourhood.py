@@ -14,9 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.estimation.compiled import kernel
+from nodewise.estimation.compiled import ZERO, kernel
 from nodewise.estimation.gram import Gram
-from nodewise.estimation.inference.observations import Observations
 from nodewise.estimation.inference.tile import (
     LARGEST_CORRELATION,
     Places,
@@ -26,7 +25,8 @@ from nodewise.estimation.inference.tile import (
     normal_score,
 )
 from nodewise.estimation.moments import SECONDS_PER_PRODUCT
-from nodewise.estimation.solver.support import DEPENDENT, append, empty_support, least_squares, solve
+from nodewise.estimation.observations import Observations
+from nodewise.estimation.solver.support import DEPENDENT, append, empty_support, least_squares, variance_given_others
 from nodewise.estimation.sparse import Sparse
 
 
@@ -132,7 +132,7 @@ def _condition(
     support, whitened, unit = empty_support(room), np.empty((room, len(partners))), np.empty(room)
     position = np.full(len(gram.weights), -1, np.int64)
     for row, node in enumerate(nodes):
-        size: int = np.int64(0)  # type: ignore[assignment]
+        size = ZERO
         for neighbour in indices[indptr[node] : indptr[node + 1]]:
             if append(gram, support, size, neighbour, node, 1.0) >= DEPENDENT:
                 position[neighbour] = size
@@ -146,10 +146,7 @@ def _condition(
                 variance = max(others[row, column], DEPENDENT)
                 r = whitened[size, column] / np.sqrt(variance)
             else:
-                for i in range(size):
-                    unit[i] = i == place
-                solve(support, size, unit)
-                variance, slope = 1 / unit[place], support.coefficients[place]
+                variance, slope = variance_given_others(support, size, place, unit), support.coefficients[place]
                 r = slope * np.sqrt(variance / (left + slope * slope * variance))
             r = min(max(r, -LARGEST_CORRELATION), LARGEST_CORRELATION)
             correlations[row, column], others[row, column] = r, variance

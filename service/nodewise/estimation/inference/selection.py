@@ -11,10 +11,9 @@ from nodewise.arrays import Floats
 from nodewise.estimation.collinearity import Sources
 from nodewise.estimation.graph import edges_of
 from nodewise.estimation.inference.neighbourhood import NeighbourhoodTest
-from nodewise.estimation.inference.observations import Observations, with_missing_cells
 from nodewise.estimation.inference.tile import correlations_between
+from nodewise.estimation.observations import given_graph
 from nodewise.estimation.pool import Pool
-from nodewise.estimation.refit import refit
 from nodewise.estimation.regressions import regress, walk
 from nodewise.estimation.sample import Sample
 from nodewise.estimation.solver.knots import Knots
@@ -40,7 +39,7 @@ def neighbourhood_test(sample: Sample, pool: Pool) -> tuple[Sample, Neighbourhoo
         sample = replace(sample, gram=sample.gram._replace(weights=weights), collinear=sample.collinear | combinations)
     wider = _select(sample, knots, costs[1], pool.silent())[0]
     return sample, NeighbourhoodTest(
-        sample.gram, _observations(sample, strict, unexplained, pool.silent()), strict, wider
+        sample.gram, given_graph(sample, edges_of(strict), unexplained, pool.silent()), strict, wider
     )
 
 
@@ -53,14 +52,6 @@ def _select(sample: Sample, knots: Knots, cost: float, pool: Pool) -> tuple[Spar
     penalties = np.maximum(knots.ends[best] * (1 + 1e-7), 1e-6 * knots.ends[best - 1])
     fits = regress(sample, np.where(knots.sizes[best] > 0, penalties, np.inf), pool)
     return fits.coefficients, knots.unexplained[best]
-
-
-def _observations(sample: Sample, supports: Sparse, unexplained: Floats, pool: Pool) -> Observations:
-    if sample.overlaps is None:
-        return Observations(sample.n)
-    fit, nodes = refit(sample, edges_of(supports), unexplained, pool), np.flatnonzero(sample.usable)
-    slopes = fit.coefficients.dense()[np.ix_(nodes, nodes)]
-    return with_missing_cells(sample, nodes, slopes, np.maximum(fit.unexplained[nodes], DEPENDENT))
 
 
 def _combinations(sample: Sample, supports: Sparse, unexplained: Floats) -> Sources:

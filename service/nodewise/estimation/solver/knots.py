@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Singles
-from nodewise.estimation.compiled import kernel, step
+from nodewise.estimation.compiled import ZERO, kernel, step
 from nodewise.estimation.gram import Gram
 from nodewise.estimation.solver import gradient
 from nodewise.estimation.solver.lasso import Scratch, doubled, empty_scratch, reopen
@@ -49,7 +49,7 @@ def walk_nodes(gram: Gram, nodes: Indices, samples: Floats, cost: float, patienc
     changes, sizes, unexplained, ends = np.empty(p, np.int64), np.empty(p, np.int64), np.empty(p), np.empty(p)
     for row, node in enumerate(nodes):
         scratch.open_weights[node] = np.inf
-        size, change, penalty, best = np.int64(0), -1, np.inf, 0.0
+        size, change, penalty, best = ZERO, -1, np.inf, 0.0
         most = min(int(samples[node] / 3), len(support.members) - 1)
         while True:
             left = max(least_squares(support, size, support.coefficients), DEPENDENT)

@@ -4,12 +4,13 @@ It stops on the optimality (KKT) conditions over all predictors: with c the corr
 c_k = penalty * weight_k * sign(b_k) on the support, and |c_k| <= penalty * weight_k off it.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from nodewise.arrays import Floats, Indices, Singles
-from nodewise.estimation.compiled import kernel, step
+from nodewise.estimation.compiled import ZERO, kernel, step
 from nodewise.estimation.gram import Gram
 from nodewise.estimation.solver import gradient
 from nodewise.estimation.solver.support import DEPENDENT, Support, append, empty_support, remove, solve
@@ -57,7 +58,7 @@ def reopen(gram: Gram, scratch: Scratch, response: int, members: Indices) -> Non
 
 
 @kernel
-def doubled(array: Floats) -> Floats:
+def doubled(array: NDArray[Any]) -> NDArray[Any]:
     larger = np.empty(2 * len(array), array.dtype)
     for i in range(len(array)):
         larger[i] = array[i]
@@ -79,7 +80,7 @@ def solve_nodes(gram: Gram, nodes: Indices, penalties: Floats) -> tuple[Indices,
     least_weight = gram.weights.min()
     for row, node in enumerate(nodes):
         scratch.open_weights[node] = np.inf
-        size = np.int64(0)
+        size = ZERO
         for column, penalty in enumerate(penalties[row]):
             if gram.weights[node] == np.inf or penalty * least_weight > gram.strongest[node] + gram.error:
                 continue

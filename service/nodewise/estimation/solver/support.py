@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.estimation.compiled import kernel, step
+from nodewise.estimation.compiled import ZERO, kernel, step
 from nodewise.estimation.gram import Gram
 
 DEPENDENT = 1e-10
@@ -26,6 +26,8 @@ class Support(NamedTuple):
     """Each member's correlation with the response."""
     lower: Floats
     """The factor's rows end to end, so memory that is not reached is never touched."""
+    reciprocals: Floats
+    """Of the factor's diagonal: each substitution waits for the one before, and a division would double that."""
     cosines: Floats
     sines: Floats
 
@@ -38,6 +40,7 @@ def empty_support(room: int) -> Support:
         np.empty(room),
         np.empty(room),
         np.empty(room * (room + 1) // 2),
+        np.empty(room),
         np.empty(room),
         np.empty(room),
     )
@@ -75,9 +78,10 @@ def append(gram: Gram, support: Support, size: int, predictor: int, response: in
     """Put a predictor at position `size`, and return the share of its variance that the members leave."""
     row = support.lower[size * (size + 1) // 2 :]
     correlations(gram, predictor, support.members[:size], row)
-    forward(support.lower, size, row)
+    forward(support, ZERO, size, row)
     pivot = 1.0 - dot(row[:size], row)
     row[size] = np.sqrt(max(pivot, _LEAST_PIVOT))
+    support.reciprocals[size] = 1 / row[size]
     support.members[size] = predictor
     support.signs[size] = sign
     support.coefficients[size] = 0.0
@@ -88,7 +92,7 @@ def append(gram: Gram, support: Support, size: int, predictor: int, response: in
 @step
 def remove(support: Support, size: int, position: int) -> None:
     """Close the gap at `position`; Givens rotations make the later rows triangular again."""
-    members, signs, coefficients, targets, lower, cosines, sines = support
+    members, signs, coefficients, targets, lower, reciprocals, cosines, sines = support
     for i in range(position, size - 1):
         members[i], signs[i] = members[i + 1], signs[i + 1]
         coefficients[i], targets[i] = coefficients[i + 1], targets[i + 1]
@@ -100,17 +104,18 @@ def remove(support: Support, size: int, position: int) -> None:
             new[t] = cosines[t] * carried + sines[t] * old[t + 1]
             carried = cosines[t] * old[t + 1] - sines[t] * carried
         length = np.sqrt(carried * carried + old[i + 1] * old[i + 1])
-        cosines[i], sines[i], new[i] = carried / length, old[i + 1] / length, length
+        reciprocals[i] = 1 / length
+        cosines[i], sines[i], new[i] = carried * reciprocals[i], old[i + 1] * reciprocals[i], length
 
 
 @step
 def solve(support: Support, size: int, vector: Floats) -> None:
     """Replace `vector` by G_AA^-1 vector, where A is the members."""
     lower = support.lower
-    forward(lower, size, vector)
+    forward(support, ZERO, size, vector)
     for i in range(size - 1, -1, -1):
         row = lower[i * (i + 1) // 2 :]
-        value = vector[i] / row[i]
+        value = vector[i] * support.reciprocals[i]
         vector[i] = value
         for t in range(i):
             vector[t] -= value * row[t]
@@ -126,11 +131,21 @@ def least_squares(support: Support, size: int, out: Floats) -> float:
 
 
 @step
-def forward(lower: Floats, size: int, vector: Floats) -> None:
-    """Replace `vector` by L^-1 vector, where L is the factor."""
+def variance_given_others(support: Support, size: int, position: int, work: Floats) -> float:
+    """What the other members leave of one member's variance: 1 / (G_AA^-1)_ii."""
     for i in range(size):
+        work[i] = i == position
+    forward(support, position, size, work)
+    return 1 / dot(work[:size], work)
+
+
+@step
+def forward(support: Support, start: int, size: int, vector: Floats) -> None:
+    """Replace `vector`, which is 0 before `start`, by L^-1 vector, where L is the factor."""
+    lower, reciprocals = support.lower, support.reciprocals
+    for i in range(start, size):
         row = lower[i * (i + 1) // 2 :]
         total = vector[i]
         for t in range(i):
             total -= row[t] * vector[t]
-        vector[i] = total / row[i]
+        vector[i] = total * reciprocals[i]

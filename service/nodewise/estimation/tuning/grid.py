@@ -69,7 +69,7 @@ def search(sample: Sample, criterion: Criterion, shared: bool, first_stop: float
     reach = first_stop * chance_penalty(sample.n, sample.p) / max(sample.gram.strongest.max(), 1e-9)
     stretch = int(np.clip(np.log(reach) / np.log(RATIO), _STRETCH, most_steps))
     grid = np.outer(RATIO ** np.arange(most_steps), tops)
-    searching, parts, done = sample.usable.copy(), [], 0
+    searching, parts, done = sample.usable.copy(), list[Floats](), 0
     while not parts or (searching.any() and done < most_steps):
         share = 0.5 ** len(parts)
         part = criterion(np.where(searching, grid[done : done + stretch], np.inf), pool.part(1 - share, 1 - share / 2))

@@ -30,7 +30,7 @@ class Ric:
         shifts = 1 + np.random.default_rng(self.seed).choice(n - 1, min(self.rotations, n - 1), replace=False)
         tiles = [(shift, top) for shift in shifts.tolist() for top in range(0, max(p, 1), _SIDE)]
         seconds = len(shifts) * p * p * n * SECONDS_PER_PRODUCT / 2
-        largest = np.fromiter(pool.map(_largest_correlation, columns, tiles, seconds), float, len(tiles))
+        largest = np.array(list(pool.map(_largest_correlation, columns, tiles, seconds)))
         maxima = np.maximum(largest.reshape(len(shifts), -1).max(axis=1), 1e-6)
         return Choice(
             np.full(sample.p, maxima.min()),

@@ -20,7 +20,7 @@ from nodewise.estimation.pool import Pool
 from nodewise.estimation.sample import Sample
 from nodewise.estimation.tuning.auto.candidates import Candidates, find_candidates
 from nodewise.estimation.tuning.auto.chance import Chance, measure_chance
-from nodewise.estimation.tuning.auto.evidence import pooled_evidence
+from nodewise.estimation.tuning.auto.evidence import Evidence
 from nodewise.estimation.tuning.auto.prior import structural_bonus
 from nodewise.estimation.tuning.auto.revision import revised
 from nodewise.estimation.tuning.auto.supports import first_graph, matching_penalties
@@ -55,14 +55,14 @@ class Auto:
 def _decide(sample: Sample, candidates: Candidates, chance: Chance, pool: Pool) -> tuple[Floats, Threshold]:
     """How far each candidate is inside (above 0) or outside the graph, and the threshold."""
     graph = first_graph(sample, candidates)
-    most = len(graph)
+    evidence, most = Evidence(sample, candidates, graph, pool), len(graph)
     if chance.irregular:
         # In such data, false edges breed more: columns with a spike in one row form a clique. The shuffle
         # vouches only for plain correlations, so those set a bound on the size of the graph.
-        plain = pooled_evidence(sample, candidates, np.zeros(len(graph), bool), pool)
+        plain = evidence.scores(np.zeros(len(graph), bool))
         most = 2 * find_threshold(plain, chance, most).accepted
     for round_number in range(_ROUNDS):
-        scores = pooled_evidence(sample, candidates, graph, pool)
+        scores = evidence.scores(graph)
         # The first graph's shape counts only as far as it stands out from chance.
         shape = graph if round_number else graph & (scores >= find_threshold(scores, chance, most).cost)
         scores += structural_bonus(candidates, shape, sample.nodes)
@@ -77,6 +77,6 @@ def _summary(threshold: Threshold) -> str:
         return f"No pair stands out from chance: that would take a score (a chi-square) of {threshold.cost:.3g}."
     return (
         f"{threshold.accepted:,} pairs reach a score (a chi-square from both regressions) of {threshold.cost:.3g}, "
-        f"where chance would give about {threshold.by_chance:.2g}. Each node's penalty is set so that its lasso "
+        f"where chance would give about {threshold.by_chance:,.1f}. Each node's penalty is set so that its lasso "
         "selects those pairs as nearly as it can."
     )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nodewise.arrays import Floats, Singles
-from nodewise.estimation.compiled import kernel
+from nodewise.estimation.compiled import ZERO, kernel
 from nodewise.estimation.moments import SECONDS_PER_PRODUCT, largest_kurtosis
 from nodewise.estimation.pool import Pool
 from nodewise.estimation.sample import Sample
@@ -72,7 +72,7 @@ def _scores_above(tile: Singles, on_diagonal: bool, bar: float, n: int) -> Float
     for i in range(len(tile)):
         for correlation in tile[i, : i if on_diagonal else tile.shape[1]]:
             if abs(correlation) > bar:
-                scores[count] = chi_square(np.float64(correlation), np.float64(n), np.int64(0))
+                scores[count] = chi_square(np.float64(correlation), np.float64(n), ZERO)
                 count += 1
     return scores[:count].copy()
 

@@ -9,76 +9,123 @@ weighs z_j by a_j - 1 / a_j: a leaf's regression says more about its hub than th
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
-from nodewise.estimation.compiled import kernel
+from nodewise.estimation.compiled import ZERO, kernel, step
 from nodewise.estimation.gram import Gram
+from nodewise.estimation.graph import Edges
+from nodewise.estimation.observations import given_graph
 from nodewise.estimation.pool import Pool, blocks
 from nodewise.estimation.sample import Sample
-from nodewise.estimation.solver.support import DEPENDENT, append, dot, empty_support, forward, least_squares, solve
+from nodewise.estimation.solver.support import (
+    DEPENDENT,
+    Support,
+    append,
+    dot,
+    empty_support,
+    forward,
+    least_squares,
+    variance_given_others,
+)
 from nodewise.estimation.tuning.auto.candidates import Candidates
 
 _LEAST_WEIGHT = 0.05
 
 
-def pooled_evidence(sample: Sample, candidates: Candidates, graph: Mask, pool: Pool) -> Floats:
-    """`graph` says which candidates are edges so far."""
-    degree = 1 + 2 * np.count_nonzero(graph) / sample.p
-    seconds = len(candidates.pairs) * (2e-7 + degree * (degree + sample.gram.columns.shape[1]) * 3e-10)
-    shared = (sample.gram, sample.sizes, candidates.indptr, candidates.partners, graph[candidates.pairs])
-    sides = np.concatenate(list(pool.local().map(_sides_of_block, shared, blocks(sample.p, seconds), seconds)))
-    scores = _pool_sides(sides, candidates.pairs)
-    if sample.overlaps is not None:
-        # A pair that few rows share says less than its nodes' sample sizes suggest.
-        sources, targets = candidates.sources, candidates.targets
-        assumed = np.maximum(sample.sizes[sources], sample.sizes[targets])
-        scores *= np.minimum(sample.overlaps[sources, targets] / assumed, 1.0)
-    return scores
+class Evidence:
+    """Scores the candidates under one graph after another, redoing only the nodes whose neighbours changed."""
+
+    def __init__(self, sample: Sample, candidates: Candidates, first_graph: Mask, pool: Pool) -> None:
+        self._sample, self._candidates, self._pool = sample, candidates, pool.local()
+        self._sides = np.empty((len(candidates.pairs), 3))
+        self._joined = np.full(len(candidates.pairs), -1, np.int8)
+        degree = 1 + 2 * np.count_nonzero(first_graph) / sample.p
+        self._seconds = len(candidates.pairs) * (1e-7 + degree * (degree + sample.gram.columns.shape[1]) * 3e-10)
+        self._shares = 1.0 if sample.overlaps is None else _known_shares(sample, candidates, first_graph, pool)
+
+    def scores(self, graph: Mask) -> Floats:
+        """`graph` says which candidates are edges so far."""
+        sample, candidates = self._sample, self._candidates
+        lists = (candidates.indptr, candidates.partners, candidates.pairs)
+
+        def update(_: None, block: range) -> None:
+            _update_sides(
+                sample.gram, float(sample.n), *lists, graph, self._joined, self._sides, block.start, block.stop
+            )
+
+        list(self._pool.map(update, None, blocks(sample.p, self._seconds), self._seconds))
+        return _pool_sides(self._sides, candidates.pairs) * self._shares
 
 
-@kernel
+def _known_shares(sample: Sample, candidates: Candidates, graph: Mask, pool: Pool) -> Floats:
+    """With missing cells, the share of the n rows that each pair's evidence is worth."""
+    sources, targets, none = candidates.sources, candidates.targets, np.zeros(len(graph))
+    observations = given_graph(
+        sample, Edges(sample.p, sources, targets, none, none).where(graph), np.ones(sample.p), pool
+    )
+    return observations.between(np.arange(sample.p), np.arange(sample.p))[sources, targets] / sample.n
+
+
+@step
 def chi_square(correlation: float, n: float, given: int) -> float:
     """For a partial correlation; 1 degree of freedom, and accurate far into the tail for small n too."""
     return -max(n - given - 2.5, 0.0) * np.log(max(1 - correlation * correlation, DEPENDENT))
 
 
-def _sides_of_block(shared: tuple[Gram, Floats, Indices, Indices, Mask], block: range) -> Floats:
-    return _sides(*shared, block.start, block.stop)
-
-
 @kernel
-def _sides(
-    gram: Gram, samples: Floats, indptr: Indices, partners: Indices, joined: Mask, first: int, last: int
-) -> Floats:
-    """For each of a node's candidates: z, and the candidate's and the node's variance given the others."""
+def _update_sides(
+    gram: Gram,
+    n: float,
+    indptr: Indices,
+    partners: Indices,
+    pairs: Indices,
+    graph: Mask,
+    joined: np.ndarray,
+    sides: Floats,
+    first: int,
+    last: int,
+) -> None:
     room = min(len(gram.weights), gram.rank + 1) + 1
-    support, fit, work = empty_support(room), np.empty(room), np.empty(room)
-    sides = np.empty((indptr[last] - indptr[first], 3))
+    support, work = empty_support(room), np.empty((2, room))
     for node in range(first, last):
-        size = np.int64(0)
-        for place in range(indptr[node], indptr[node + 1]):
-            if joined[place] and size < min(samples[node] / 2, room - 2):
-                size += append(gram, support, size, partners[place], node, 1.0) >= DEPENDENT
-        unexplained = max(least_squares(support, size, fit), DEPENDENT)
-        for i in range(size):
-            work[i] = support.targets[i]
-        forward(support.lower, size, work)
-        unit, member = np.empty(size), 0
-        for place in range(indptr[node], indptr[node + 1]):
-            if member < size and support.members[member] == partners[place]:
-                for i in range(size):
-                    unit[i] = i == member
-                solve(support, size, unit)
-                variance, given = 1 / unit[member], size - 1
-                covariance = fit[member] * variance
-                remaining = unexplained + fit[member] * covariance
-                member += 1
-            else:
-                variance, given = max(append(gram, support, size, partners[place], node, 1.0), DEPENDENT), size
-                covariance = support.targets[size] - dot(work[:size], support.lower[size * (size + 1) // 2 :])
-                remaining = unexplained
-            z = np.sqrt(chi_square(covariance / np.sqrt(variance * remaining), samples[node], given))
-            row = sides[place - indptr[first]]
-            row[0], row[1], row[2] = z if covariance > 0 else -z, variance, remaining
-    return sides
+        start, stop, changed = indptr[node], indptr[node + 1], False
+        for place in range(start, stop):
+            changed |= joined[place] != graph[pairs[place]]
+            joined[place] = graph[pairs[place]]
+        if changed:
+            _one_side(gram, n, support, work, node, partners[start:stop], joined[start:stop], sides[start:stop])
+
+
+@step
+def _one_side(
+    gram: Gram,
+    n: float,
+    support: Support,
+    work: Floats,
+    node: int,
+    partners: Indices,
+    joined: np.ndarray,
+    sides: Floats,
+) -> None:
+    """For each of a node's candidates: z, and the candidate's and the node's variance given the others."""
+    size, member, fit, whitened = ZERO, ZERO, support.coefficients, work[0]
+    for place in range(len(partners)):
+        if joined[place] and size < min(n / 2, len(fit) - 2):
+            size += append(gram, support, size, partners[place], node, 1.0) >= DEPENDENT
+    unexplained = max(least_squares(support, size, fit), DEPENDENT)
+    for i in range(size):
+        whitened[i] = support.targets[i]
+    forward(support, ZERO, size, whitened)
+    for place in range(len(partners)):
+        if member < size and support.members[member] == partners[place]:
+            variance, given = variance_given_others(support, size, member, work[1]), size - 1
+            covariance = fit[member] * variance
+            remaining = unexplained + fit[member] * covariance
+            member += 1
+        else:
+            variance, given = max(append(gram, support, size, partners[place], node, 1.0), DEPENDENT), size
+            covariance = support.targets[size] - dot(whitened[:size], support.lower[size * (size + 1) // 2 :])
+            remaining = unexplained
+        z = np.sqrt(chi_square(covariance / np.sqrt(variance * remaining), n, given))
+        sides[place, 0], sides[place, 1], sides[place, 2] = z if covariance > 0 else -z, variance, remaining
 
 
 @kernel
@@ -88,8 +135,9 @@ def _pool_sides(sides: Floats, pairs: Indices) -> Floats:
         if other_side[pair] < 0:
             other_side[pair] = place
             continue
-        one, two = sides[other_side[pair]], sides[place]
-        a, b = np.sqrt(max(one[1] / two[2], 1.0)), np.sqrt(max(two[1] / one[2], 1.0))
+        other = other_side[pair]
+        a = np.sqrt(max(sides[other, 1] / sides[place, 2], 1.0))
+        b = np.sqrt(max(sides[place, 1] / sides[other, 2], 1.0))
         u, v = a - 1 / a + _LEAST_WEIGHT, b - 1 / b + _LEAST_WEIGHT
-        scores[pair] = (u * one[0] + v * two[0]) ** 2 / (u * u + v * v + 2 * u * v / (a * b))
+        scores[pair] = (u * sides[other, 0] + v * sides[place, 0]) ** 2 / (u * u + v * v + 2 * u * v / (a * b))
     return scores

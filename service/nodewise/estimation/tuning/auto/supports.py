@@ -3,7 +3,7 @@
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
-from nodewise.estimation.compiled import kernel
+from nodewise.estimation.compiled import ONE, kernel
 from nodewise.estimation.sample import Sample
 from nodewise.estimation.solver.knots import Knots
 from nodewise.estimation.tuning.auto.candidates import Candidates
@@ -42,7 +42,7 @@ def _cheapest_supports(
             score = samples[node] * np.log(knots.unexplained[step]) + knots.sizes[step] * cost
             if score < best:
                 best, chosen = score, step
-        _vote(votes, knots.sizes, step_pairs, starts[node], chosen, np.int64(1))
+        _vote(votes, knots.sizes, step_pairs, starts[node], chosen, ONE)
     return votes > 0
 
 
@@ -56,7 +56,7 @@ def _best_steps(sizes: Indices, starts: Indices, step_pairs: Indices, worth: Flo
     votes, chosen = np.zeros(len(worth), np.int64), starts[:-1].copy()
     for sweep in range(_SWEEPS):
         for node in range(len(chosen)):
-            _vote(votes, sizes, step_pairs, starts[node], chosen[node], np.int64(-1))
+            _vote(votes, sizes, step_pairs, starts[node], chosen[node], -ONE)
             total, best, chosen[node] = 0.0, 0.0, starts[node]
             for step in range(starts[node] + 1, starts[node + 1]):
                 value = worth[step_pairs[step]]
@@ -67,7 +67,7 @@ def _best_steps(sizes: Indices, starts: Indices, step_pairs: Indices, worth: Flo
                 total += (sizes[step] - sizes[step - 1]) * value
                 if total > best + 1e-12:
                     best, chosen[node] = total, step
-            _vote(votes, sizes, step_pairs, starts[node], chosen[node], np.int64(1))
+            _vote(votes, sizes, step_pairs, starts[node], chosen[node], ONE)
     return chosen
 
 

@@ -5,7 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
+from nodewise.estimation.graph import Edges
+from nodewise.estimation.pool import Pool
+from nodewise.estimation.refit import refit
 from nodewise.estimation.sample import Sample
+from nodewise.estimation.solver.support import DEPENDENT
 
 
 class Observations(NamedTuple):
@@ -24,6 +28,15 @@ class Observations(NamedTuple):
             return np.full((len(rows), len(columns)), float(self.n))
         effective = self.n / np.outer(self.inflations[rows], self.inflations[columns])
         return np.minimum(effective, self.overlaps[np.ix_(rows, columns)])
+
+
+def given_graph(sample: Sample, edges: Edges, stand_in_unexplained: Floats, pool: Pool) -> Observations:
+    """For regressions of each node on its neighbours."""
+    if sample.overlaps is None:
+        return Observations(sample.n)
+    fit, nodes = refit(sample, edges, stand_in_unexplained, pool), np.flatnonzero(sample.usable)
+    slopes = fit.coefficients.dense()[np.ix_(nodes, nodes)]
+    return with_missing_cells(sample, nodes, slopes, np.maximum(fit.unexplained[nodes], DEPENDENT))
 
 
 def with_missing_cells(sample: Sample, nodes: Indices, slopes: Floats, unexplained: Floats) -> Observations:
