@@ -20,8 +20,8 @@ from tests.servers import ASYNC, WELLBEING, Postgres, Server
 
 _PATHS = (
     "/v1/fit?tuning=stars",
-    "/v1/stability?replicates=200&case_drops=0",
-    "/v1/difference?group=site&permutations=99",
+    "/v1/stability?replicates=1000&case_drops=0",
+    "/v1/difference?group=site&permutations=499",
 )
 _LONGEST_LIFE = 3.0
 
@@ -41,7 +41,9 @@ def survive_kills(folder: Path, settings: dict[str, str], kills: int, jobs: int,
     with Server(folder, **settings) as server, ThreadPoolExecutor(1) as client:
         for kill in range(1, kills + 1):
             life = chance.uniform(0, _LONGEST_LIFE)
-            sending = client.submit(_send, server.url, paths[: jobs * kill // kills], locations, life * kills / jobs)
+            sending = client.submit(
+                _send, server.url, paths[: jobs * kill // kills], locations, life * kills / jobs / 2
+            )
             time.sleep(life)
             server.kill()
             sending.result()

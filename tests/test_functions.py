@@ -19,7 +19,7 @@ def test_a_function_returns_the_services_json(server, name):
     data = {"X": request["data"], "names": request["names"]} if "data" in request else {}
     returned = getattr(nodewise, name)(**data, **request["options"])
     served = server.client.post(f"/v1/{name}", json=request).json()
-    assert returned | {"input": None} == served | {"input": None}
+    assert json.loads(json.dumps(returned)) | {"input": None} == served | {"input": None}
 
 
 def test_a_path_and_a_frame_give_the_same_network():

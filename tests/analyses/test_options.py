@@ -31,7 +31,7 @@ def test_defaults_in_the_query_yield_to_the_body():
 def test_a_pair_is_split_where_both_halves_are_names():
     texts = [("pairs", "mass, kg,age"), ("pairs", "age,height")]
     options = options_from(InferenceOptions, {}, texts, {"mass, kg", "age", "height"})
-    assert options.pairs == [["mass, kg", "age"], ["age", "height"]]
+    assert options.pairs == [("mass, kg", "age"), ("age", "height")]
 
 
 @pytest.mark.parametrize(

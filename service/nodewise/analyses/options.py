@@ -44,7 +44,7 @@ def grouped(texts: Texts) -> dict[str, list[str]]:
 
 def _only(name: str, values: list[Any], kind: Kind) -> Any:
     chosen = [value for value in values if value != kind.default] or values
-    if any(value != chosen[0] for value in chosen):
+    if any(value != chosen[0] for value in chosen[1:]):
         raise option_error(name, f"{name} is given twice, with different values.")
     return chosen[0]
 
