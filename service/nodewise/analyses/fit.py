@@ -10,6 +10,7 @@ from nodewise.diagnostics.subject import Subject
 from nodewise.estimation.graph import edges_of
 from nodewise.estimation.network import Network, estimate
 from nodewise.estimation.path import along_grid, default_grid
+from nodewise.estimation.pool import Pool, available_cpus
 from nodewise.estimation.sizes import rescaled
 from nodewise.schemas.fit import FitExtras, FitOptions, FitResult
 from nodewise.schemas.network import NetworkOptions
