@@ -80,10 +80,8 @@ def _cost(n: int, p: int, options: FitOptions) -> Cost:
     cost = fit_cost(n, p, options)
     dense = 200 * p * p if options.matrices else 0
     paths = p * p * 3e-7 if options.centrality else 0
-    return Cost(
-        cost.memory + dense + options.diagnostics * 12 * n * p,
-        cost.seconds * (1 + options.diagnostics) + paths,
-    )
+    checks = 24 * min(n, 3000) * p + 32 * n + 2000 * p * available_cpus() if options.diagnostics else 0
+    return Cost(cost.memory + dense + checks, cost.seconds * (1 + options.diagnostics / 2) + paths)
 
 
 ANALYSIS = Analysis(

@@ -37,7 +37,7 @@ class DaskCluster:
         self._address, self._least_seconds, self._patience = address, least_seconds, patience
         self._lock = threading.Lock()
         self._client: Client | None = None
-        self._sent: dict[int, Future] = {}
+        self._sent: dict[int, Future[Any]] = {}
 
     def takes(self, seconds: float) -> bool:
         return seconds >= self._least_seconds
@@ -80,7 +80,7 @@ class DaskCluster:
     ) -> Iterator[Any]:
         """Dask's calls block, so they run on a thread of their own while this one listens for `check`."""
         outcomes: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        abandoned, parcels = threading.Event(), list[Future]()
+        abandoned, parcels = threading.Event(), list[Future[Any]]()
 
         def feed() -> None:
             try:
@@ -122,7 +122,7 @@ class DaskCluster:
             time.sleep(_PAUSE)
         return client
 
-    def _send(self, client: Client, array: np.ndarray) -> Future:
+    def _send(self, client: Client, array: np.ndarray) -> Future[Any]:
         """The workers keep the array for as long as this process does."""
         sent = self._sent
         if id(array) not in sent or sent[id(array)].status != "finished":
@@ -135,7 +135,7 @@ class _NoWorkers(Exception):
     pass
 
 
-def _next_outcome(outcomes: queue.SimpleQueue[Any], parcels: list[Future], check: Callable[[], None]) -> Any:
+def _next_outcome(outcomes: queue.SimpleQueue[Any], parcels: list[Future[Any]], check: Callable[[], None]) -> Any:
     deadline = time.monotonic() + _SECONDS_TO_STALL
     while time.monotonic() < deadline and all(parcel.status == "finished" for parcel in parcels):
         check()

@@ -20,6 +20,7 @@ FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 # Sums may be reordered so that they vectorise, but NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz"}
 _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
+_STEP_OPTIONS: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "_nrt": False}
 
 # numba compiles a callee again for each literal that it is called with, but not for these.
 ZERO, ONE = cast(int, np.int64(0)), cast(int, np.int64(1))
@@ -40,7 +41,7 @@ def step(function: FunctionT) -> FunctionT:
     It keeps no reference counts, whose atomic updates would cost more than a small regression does.
     """
     _stamp(function.__module__)
-    return cast(FunctionT, numba.njit(**_OPTIONS | {"no_cpython_wrapper": True, "_nrt": False})(function))
+    return cast(FunctionT, numba.njit(**_STEP_OPTIONS)(function))
 
 
 def _stamp(name: str) -> bytes:
