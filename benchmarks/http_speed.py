@@ -6,6 +6,8 @@ timed with joblib's processes and with its threads, and the better of the two co
 
 import argparse
 import math
+import os
+import signal
 import socket
 import statistics
 import subprocess
@@ -68,12 +70,12 @@ class Target:
 def plain_service() -> Iterator[int]:
     port = free_port()
     command = [sys.executable, "-m", "uvicorn", "benchmarks.plain_service:app", f"--port={port}", "--log-level=error"]
-    with subprocess.Popen(command) as process:
+    with subprocess.Popen(command, start_new_session=True) as process:
         try:
             wait_for(lambda: listens(port))
             yield port
         finally:
-            process.terminate()
+            os.killpg(process.pid, signal.SIGTERM)  # joblib's workers too
 
 
 def listens(port: int) -> bool:

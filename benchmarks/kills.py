@@ -47,7 +47,7 @@ def survive_kills(folder: Path, settings: dict[str, str], kills: int, jobs: int,
             time.sleep(life)
             server.kill()
             sending.result()
-            server.start(ready=False)
+            server.start()
         _send(server.url, paths, locations, 0)
         ended = {path: server.job_when(location) for path, location in locations.items()}
         equal = sum(
