@@ -88,12 +88,12 @@ class Pool:
                 done += 1
                 yield outcome
             items = items[done:]
-        if len(items) < 2 or seconds < _SECONDS_WORTH_THREADS or self.workers == 1:
+        if seconds < _SECONDS_WORTH_THREADS:
             yield from map(run, items)
         else:
             from nodewise.estimation.threads import in_threads
 
-            yield from in_threads(run, items, self.workers or available_cpus())
+            yield from in_threads(run, items, min(self.workers or available_cpus(), len(items)))
 
 
 SERIAL = Pool(workers=1)

@@ -79,12 +79,10 @@ _BLAS = _SingleThreadedBlas()
 
 
 def in_threads(task: Callable[[Item], Outcome], items: Sequence[Item], workers: int) -> Iterator[Outcome]:
-    parallel = joblib.Parallel(
-        workers,
-        backend=_StandingThreads(nesting_level=0),
-        return_as="generator",
-        pre_dispatch=workers,
-        batch_size=1,
-    )
     with _BLAS.held():
+        if workers < 2:
+            yield from map(task, items)
+            return
+        backend = _StandingThreads(nesting_level=0)
+        parallel = joblib.Parallel(workers, backend=backend, return_as="generator", pre_dispatch=workers, batch_size=1)
         yield from parallel(joblib.delayed(task)(item) for item in items)
