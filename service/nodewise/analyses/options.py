@@ -50,7 +50,9 @@ def _only(name: str, values: list[Any], kind: Kind) -> Any:
 
 
 def _tidied(value: Any, kind: Kind) -> Any:
-    """JSON does not tell 10.0 from 10."""
+    """JSON has no tuples, which strict validation insists on, and does not tell 10.0 from 10."""
+    if kind.shape == "pairs" and isinstance(value, list):
+        return [tuple(pair) if isinstance(pair, list) else pair for pair in value]
     return int(value) if kind.scalar is int and isinstance(value, float) and value.is_integer() else value
 
 

@@ -8,7 +8,7 @@ from nodewise.errors import LimitError
 
 MIB = 2**20
 
-_PROCESS = 400 * MIB
+_PROCESS = 480 * MIB
 """The interpreter, the libraries and the compiled kernels, once all are loaded."""
 _USABLE = 0.95
 _KEPT_FOR_SMALL = 0.1
