@@ -5,6 +5,7 @@ until it gets a 202. At the end, each job's result must equal a direct call's, b
 """
 
 import argparse
+import json
 import random
 import sys
 import tempfile
@@ -32,6 +33,7 @@ class Report:
     equal: int
     interrupted: int
     """Jobs that took more than one attempt."""
+    most_attempts: int
 
 
 def survive_kills(folder: Path, settings: dict[str, str], kills: int, jobs: int, seed: int = 0) -> Report:
@@ -49,14 +51,18 @@ def survive_kills(folder: Path, settings: dict[str, str], kills: int, jobs: int,
             sending.result()
             server.start()
         _send(server.url, paths, locations, 0)
-        ended = {path: server.job_when(location) for path, location in locations.items()}
-        equal = sum(
-            "result" in job
-            and server.client.get(job["result"]).content == server.client.post(path, content=WELLBEING).content
-            for path, job in ended.items()
-        )
+        equal = sum(_is_right(server, path, location) for path, location in locations.items())
     lines = [line for log in folder.glob("*.log") for line in log.read_text().splitlines() if '"job ended"' in line]
-    return Report(len(locations), equal, sum('"attempt":1,' not in line for line in lines))
+    attempts = [json.loads(line)["attempt"] for line in lines]
+    return Report(len(locations), equal, sum(count > 1 for count in attempts), max(attempts))
+
+
+def _is_right(server: Server, path: str, location: str) -> bool:
+    job, direct = server.job_when(location), server.client.post(path, content=WELLBEING)
+    right = "result" in job and server.client.get(job["result"]).content == direct.content
+    if not right:
+        print(f"{path}: {job.get('error', 'the result differs')}", file=sys.stderr)
+    return right
 
 
 def _send(url: str, paths: list[str], locations: dict[str, str], pause: float) -> None:
@@ -78,12 +84,12 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    heading("Database", "Kills", "Jobs accepted", "Interrupted", "Equal to a direct call")
+    heading("Database", "Kills", "Jobs accepted", "Interrupted", "Most attempts", "Equal to a direct call")
     with Postgres() as postgres:
         for name, settings in (("SQLite", {}), ("PostgreSQL", {"database_url": postgres.new_database()})):
             with tempfile.TemporaryDirectory() as folder:
                 report = survive_kills(Path(folder), settings, arguments.kills, arguments.jobs, arguments.seed)
-            row(name, arguments.kills, report.accepted, report.interrupted, report.equal)
+            row(name, arguments.kills, report.accepted, report.interrupted, report.most_attempts, report.equal)
             if report.equal != arguments.jobs:
                 sys.exit("Jobs were lost or changed.")
 

@@ -17,6 +17,7 @@ OnEnd = Callable[[str, str], None]
 """Told the analysis and the status of each job that ends here."""
 
 _SUSPECT_AFTER = 2
+_CALM_SECONDS = 5
 
 _log = logging.getLogger(__name__)
 
@@ -27,6 +28,7 @@ class Runner:
         self._store, self._resources, self._on_end = store, resources, on_end
         self._attempts: set[Attempt] = set()
         self._suspects = threading.Lock()
+        self._started = time.monotonic()
 
     def run(self, id: str) -> None:
         """A job that this leaves unfinished is queued again."""
@@ -46,8 +48,17 @@ class Runner:
             self._store.hand_back(attempt.job)
 
     def _turn_of(self, id: str) -> AbstractContextManager[object]:
-        """Jobs that have seen processes die run one at a time, so that only the guilty one runs out of attempts."""
-        return self._suspects if self._store.get(id).attempts >= _SUSPECT_AFTER else nullcontext()
+        """Only a job that kills its process should run out of attempts.
+
+        So those that have seen processes die run one at a time, and only once this process has shown, for longer
+        each time, that it lives without them.
+        """
+        attempts = self._store.get(id).attempts
+        if not _SUSPECT_AFTER <= attempts < self._resources.settings.job_attempts:
+            return nullcontext()
+        calm = _CALM_SECONDS * 2 ** min(attempts - _SUSPECT_AFTER, 4)
+        time.sleep(max(0.0, self._started + calm - time.monotonic()))
+        return self._suspects
 
     def _attempt(self, id: str) -> None:
         if self.closed or (job := self._store.begin(id)) is None:
