@@ -155,7 +155,7 @@ def _cell(method: Callable[[Floats, Graph], Graph], problems: list[Problem]) -> 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--seed", type=int, default=31)
     parser.add_argument("--repeats", type=int, default=2)
     parser.add_argument("--only", choices=["simulated", "published", "missing"])
     arguments = parser.parse_args()

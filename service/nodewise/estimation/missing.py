@@ -37,6 +37,8 @@ class Incomplete:
     sizes: Floats
     """Each node's effective n: the harmonic mean of its overlaps."""
     collinear: Sources
+    shrinkage: float
+    """The factor by which the repair of a pairwise matrix has shrunk its squared correlations."""
 
 
 def estimate_incomplete(
@@ -49,7 +51,7 @@ def estimate_incomplete(
     collinear = _copies(correlation, overlaps) | collinear
     usable = moments.sd > 0
     usable[list(collinear)] = False
-    among = np.ix_(usable, usable)
+    among, shrinkage = np.ix_(usable, usable), 1.0
     result, sizes = np.diag((moments.sd > 0).astype(np.float64)), np.maximum(overlaps.diagonal(), 1.0)
     if usable.sum() > 1:
         _check_overlaps(overlaps[among], np.flatnonzero(usable))
@@ -57,12 +59,16 @@ def estimate_incomplete(
         sizes[usable] = (usable.sum() - 1) / (inverse.sum(axis=1) - inverse.diagonal())
         if method == "pairwise":
             result[among] = positive_semi_definite(correlation[among], definite=True)[0]
+            after, before = (np.square(np.triu(matrix[among], 1)).sum() + 1e-12 for matrix in (result, correlation))
+            shrinkage = float(after / before)
         else:
-            centre, covariance = _maximum_likelihood(scores[:, usable].copy(), ~present[:, usable].copy(), pool)
+            centre, covariance = _maximum_likelihood(
+                scores[:, usable].copy(), ~present[:, usable].copy(), correlation[among], pool
+            )
             norms, result[among] = normalised(covariance)
             moments.mean[usable] += centre * moments.sd[usable]
             moments.sd[usable] *= norms
-    return Incomplete(moments, result, overlaps, sizes, collinear)
+    return Incomplete(moments, result, overlaps, sizes, collinear, shrinkage)
 
 
 def _standardised(values: Floats, present: Mask) -> tuple[Moments, Floats]:
@@ -102,7 +108,7 @@ def _check_overlaps(overlaps: Floats, columns: Indices) -> None:
         raise TooFewSharedRows(int(columns[first]), int(columns[second]), int(overlaps[first, second]))
 
 
-def _maximum_likelihood(scores: Floats, absent: Mask, pool: Pool) -> tuple[Floats, Floats]:
+def _maximum_likelihood(scores: Floats, absent: Mask, pairwise: Floats, pool: Pool) -> tuple[Floats, Floats]:
     """EM. Given its other cells, a row's missing ones have covariance W_mm^-1 and mean -W_mm^-1 W_mo x_o."""
     n, p = scores.shape
     if n <= p:
@@ -111,7 +117,7 @@ def _maximum_likelihood(scores: Floats, absent: Mask, pool: Pool) -> tuple[Float
         )
     # Where few rows are complete, the likelihood has no bound, and unless n is far above p, EM runs off.
     unbounded = np.count_nonzero(~absent.any(axis=1)) <= p and n < _ROWS_PER_COLUMN_TO_TRUST * p
-    prior = max(p / 10, 2) * unbounded * np.eye(p)
+    prior = max(p / 10, 2) * unbounded * np.diag(1 - np.square(pairwise - np.eye(p)).max(axis=1))
     centre, covariance = np.zeros(p), np.eye(p)
     for _ in range(_MOST_ROUNDS):
         pool.check()

@@ -38,6 +38,8 @@ class Sample:
     collinear: collinearity.Sources = field(default_factory=dict)
     overlaps: Floats | None = None
     """Where cells are missing, the number of rows that each pair shares."""
+    shrinkage: float = 1.0
+    """The factor by which the repair of a pairwise matrix has shrunk its squared correlations, chance ones too."""
     independent: bool = False
     """Whether the usable columns are known to be linearly independent."""
     _formed: list[Gram] = field(default_factory=list, init=False)
@@ -119,7 +121,9 @@ def _from_incomplete_rows(
     found = estimate_incomplete(values, method, collinear, pool)
     matrix = gram.from_matrix(found.correlation, p)
     return _with_columns_set_aside(
-        Sample(values, preparation, n, found.sizes, found.moments, matrix, found.collinear, found.overlaps)
+        Sample(
+            values, preparation, n, found.sizes, found.moments, matrix, found.collinear, found.overlaps, found.shrinkage
+        )
     )
 
 

@@ -2,7 +2,7 @@
 
 1. `candidates`: the pairs that appear early on either end's lasso path.
 2. `evidence`: a chi-square for each, given both ends' other neighbours in the current graph.
-3. `prior`: a bonus where the graph's own shape makes an edge likely, at hubs and in triangles.
+3. `prior`: a bonus where the graph's own shape makes an edge likely, by degrees and triangles.
 4. `threshold`: keep the pairs down to where chance (`chance`) would explain most further ones.
    `revision` applies the clearest changes, and steps 2 to 4 are repeated a few times.
 5. `supports`: give each node the penalty whose lasso support agrees best with that graph.

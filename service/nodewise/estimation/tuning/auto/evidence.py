@@ -61,7 +61,8 @@ def _known_shares(sample: Sample, candidates: Candidates, graph: Mask, pool: Poo
     observations = given_graph(
         sample, Edges(sample.p, sources, targets, none, none).where(graph), np.ones(sample.p), pool
     )
-    return observations.between(np.arange(sample.p), np.arange(sample.p))[sources, targets] / sample.n
+    rows = observations.between(np.arange(sample.p), np.arange(sample.p))[sources, targets]
+    return rows / sample.n / sample.shrinkage
 
 
 @step

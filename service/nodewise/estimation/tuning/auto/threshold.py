@@ -2,7 +2,7 @@
 
 With F(c) the pairs that score at least c and N(c) the number that chance would put there, c maximises
 
-    F(c) - 1.4 N(c) - 2.5 sqrt N(c),   with N(c) at most F(c) / 4.
+    F(c) - 1.4 N(c) - 2.5 min(sqrt N(c), 2),   with N(c) at most F(c) / 4.
 
 Lowering c pays while real edges still arrive among the false ones, so it settles high when all edges are
 clear and low when many are faint. The root keeps luck from passing for signal, and so noise stays empty.
@@ -55,9 +55,9 @@ def _best_count(ascending: Floats, most: int, pairs: float, shuffled: Floats, we
             above += 1
         expected = pairs * math.erfc(math.sqrt(cost * _LEEWAY / 2))
         # The shuffle overrules the formula only by more than its own noise.
-        surplus = max(above * weight - expected - 2 * math.sqrt(expected * weight), surplus)
+        surplus = max(above * weight - expected - 3 * math.sqrt(expected * weight), surplus)
         chance = (pairs * math.erfc(math.sqrt(cost / 2)) + surplus) * (pairs - found + 1) / pairs
-        gain = found - _PRICE * chance - _CAUTION * math.sqrt(chance)
+        gain = found - _PRICE * chance - _CAUTION * min(math.sqrt(chance), 2.0)
         if gain > best and chance <= _MOST_FALSE * found:
             best, accepted, by_chance = gain, found, chance
     return accepted, by_chance
