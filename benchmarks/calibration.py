@@ -11,7 +11,7 @@ import pandas as pd
 
 import nodewise
 from benchmarks import peers
-from benchmarks.measuring import REFERENCE_DATA, duration, hardware, heading, row, timed
+from benchmarks.measuring import REFERENCE_DATA, duration, hardware, heading, row, timed, timed_at_best
 from nodewise.arrays import Floats
 from nodewise.estimation.simulation import FAMILIES, simulate
 
@@ -146,7 +146,9 @@ def speed(scale: float) -> None:
     ours = timed(lambda: nodewise.stability(values, replicates=1000, case_drops=0), budget=5)[0]
     theirs = timed(lambda: [peers.huge_selected(values) for _ in range(fits)], budget=1e-9)[0] * 1000 / fits
     heading("bfi, 2,436 x 25", "stability, 1,000 replicates", "pyhuge, 1,000 default fits", "Ratio")
-    row("wall clock", duration(ours), duration(theirs), f"{theirs / ours:.1f}")
+    row("pyhuge as installed", duration(ours), duration(theirs), f"{theirs / ours:.1f}")
+    theirs = timed_at_best(lambda: peers.huge_selected(values))[0] * 1000
+    row("pyhuge held to one thread", duration(ours), duration(theirs), f"{theirs / ours:.1f}")
 
 
 PARTS = {

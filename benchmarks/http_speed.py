@@ -70,7 +70,8 @@ class Target:
 def plain_service() -> Iterator[int]:
     port = free_port()
     command = [sys.executable, "-m", "uvicorn", "benchmarks.plain_service:app", f"--port={port}", "--log-level=error"]
-    with subprocess.Popen(command, start_new_session=True) as process:
+    # Once it is stopped, joblib lists every file that it has to clean up.
+    with subprocess.Popen(command, start_new_session=True, stderr=subprocess.DEVNULL) as process:
         try:
             wait_for(lambda: listens(port))
             yield port

@@ -25,6 +25,15 @@ def timed(work: Callable[[], Any], budget: float = 1.5) -> tuple[float, Any]:
     return statistics.median(times[1:] or times), result
 
 
+def timed_at_best(work: Callable[[], Any], budget: float = 1.0) -> tuple[float, Any]:
+    """As `timed`, and short work also on one thread: pyhuge's OpenMP and numpy's BLAS then stop fighting."""
+    seconds, result = timed(work, budget)
+    if seconds < 1:
+        with threadpoolctl.threadpool_limits(1):
+            seconds = min(seconds, timed(work, budget)[0])
+    return seconds, result
+
+
 def duration(seconds: float) -> str:
     return f"{seconds * 1e3:.3g} ms" if seconds < 0.9995 else f"{seconds:.3g} s"
 

@@ -1,11 +1,13 @@
 """What users would run instead."""
 
+import warnings
 from typing import Any
 
 import joblib
 import numpy as np
 import pyhuge
 from scipy.sparse import csr_array
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Lasso, LassoCV
 
 from nodewise.arrays import Floats
@@ -30,4 +32,5 @@ def sklearn_loop(values: Floats, penalty: float | None) -> csr_array:
 
 def _one_node(scaled: Floats, node: int, penalty: float | None) -> Floats:
     model = LassoCV(cv=10) if penalty is None else Lasso(penalty)
-    return np.insert(model.fit(np.delete(scaled, node, axis=1), scaled[:, node]).coef_, node, 0.0)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return np.insert(model.fit(np.delete(scaled, node, axis=1), scaled[:, node]).coef_, node, 0.0)

@@ -2,6 +2,7 @@
 
 import argparse
 import statistics
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,9 @@ from scipy.sparse import csr_array
 import nodewise
 from benchmarks import peers
 from benchmarks.cases import Case, cases, graph_data
-from benchmarks.measuring import duration, hardware, heading, row, timed
+from benchmarks.measuring import duration, hardware, heading, row, timed, timed_at_best
+
+Timer = Callable[[Callable[[], Any]], tuple[float, Any]]
 
 MODES = ("one penalty", "ten-step path", "default tuning")
 _LEAST_AGREEMENT = 0.97  # pyhuge and scikit-learn stop at looser tolerances
@@ -32,13 +35,13 @@ def kkt_violation(values: np.ndarray, coef: csr_array, penalty: float) -> float:
     return np.where(chosen != 0, np.abs(gradients - penalty * np.sign(chosen)), np.abs(gradients) - penalty).max()
 
 
-def against_pyhuge(case: Case) -> list[float]:
+def against_pyhuge(case: Case, peer_timer: Timer) -> list[float]:
     values = case.values
-    theirs_one, their_fit = timed(lambda: peers.huge_path(values, [case.penalty]))
+    theirs_one, their_fit = peer_timer(lambda: peers.huge_path(values, [case.penalty]))
     ours_one, fit = timed(lambda: nodewise.NodewiseLasso(case.penalty).fit(values))
-    theirs_path, their_path = timed(lambda: peers.huge_path(values))
+    theirs_path, their_path = peer_timer(lambda: peers.huge_path(values))
     ours_path, path = timed(lambda: nodewise.penalty_path(values, their_path.lambda_path))
-    theirs_default, _ = timed(lambda: peers.huge_selected(values))
+    theirs_default, _ = peer_timer(lambda: peers.huge_selected(values))
     ours_default, _ = timed(lambda: nodewise.NodewiseLasso().fit(values))
     same = min(agreement(fit.adjacency_or_, their_fit.path[0]), agreement(path.adjacency(9), their_path.path[9]))
     violation = max(
@@ -51,18 +54,18 @@ def against_pyhuge(case: Case) -> list[float]:
     return [theirs / ours for ours, theirs in times]
 
 
-def other_peers(seed: int) -> None:
+def other_peers(seed: int, peer_timer: Timer) -> None:
     heading("Task", "Peer", "Peer's time", "nodewise", "Ratio", "Same edges")
     for tuning, n, p in [
         (None, 1000, 1000),
         ("stars", 500, 50),
         ("stars", 200, 500),
         ("cv", 500, 50),
-        ("cv", 100, 200),
+        ("cv", 100, 120),
     ]:
         values = graph_data("random", n, p, seed)
         if tuning == "stars":
-            name, (theirs, graph) = "pyhuge", timed(lambda values=values: peers.huge_selected(values, "stars"))
+            name, (theirs, graph) = "pyhuge", peer_timer(lambda values=values: peers.huge_selected(values, "stars"))
         else:
             name, penalty = ("LassoCV loop", None) if tuning else ("Lasso loop", 0.1)
             theirs, graph = timed(lambda values=values, penalty=penalty: peers.sklearn_loop(values, penalty), 8)
@@ -99,18 +102,20 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=2027)
     parser.add_argument("--stretch", type=float, default=1.0, help="more rows and fewer columns by this factor")
     parser.add_argument("--only", help="only the cases whose name holds this")
+    parser.add_argument("--default-threads", action="store_true", help="do not also try pyhuge on one thread")
     parser.add_argument("--plot", type=Path)
     arguments = parser.parse_args()
+    peer_timer = timed if arguments.default_threads else timed_at_best
     print(hardware())
     heading("Case", *(mode.capitalize() for mode in MODES), "Same edges", "KKT")
     chosen = (case for case in cases(arguments.seed, arguments.stretch) if (arguments.only or "") in case.name)
-    ratios = {case.label: against_pyhuge(case) for case in chosen}
+    ratios = {case.label: against_pyhuge(case, peer_timer) for case in chosen}
     every = [ratio for case in ratios.values() for ratio in case]
     print(f"\nGeometric mean {statistics.geometric_mean(every):.1f}x, worst case {min(every):.1f}x")
     if arguments.plot:
         plot(ratios, arguments.plot)
-    if not arguments.only:
-        other_peers(arguments.seed)
+    if not (arguments.only or arguments.default_threads):
+        other_peers(arguments.seed, peer_timer)
 
 
 if __name__ == "__main__":

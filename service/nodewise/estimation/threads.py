@@ -1,15 +1,14 @@
 """joblib on threads that outlive a call, with BLAS kept from competing with them."""
 
 import os
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
 import joblib
-from threadpoolctl import ThreadpoolController
+
+from nodewise.estimation.blas import one_blas_thread
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -51,35 +50,8 @@ class _StandingThreads(joblib.ParallelBackendBase):
         return out.result(timeout)
 
 
-class _SingleThreadedBlas:
-    """BLAS's thread count belongs to the process, so overlapping analyses share one limit."""
-
-    def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._holders = 0
-        self._controller = ThreadpoolController().select(user_api="blas")
-        self._limit: Any = None
-
-    @contextmanager
-    def held(self) -> Iterator[None]:
-        with self._lock:
-            if self._holders == 0:
-                self._limit = self._controller.limit(limits=1)
-            self._holders += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._holders -= 1
-                if self._holders == 0:
-                    self._limit.restore_original_limits()
-
-
-_BLAS = _SingleThreadedBlas()
-
-
 def in_threads(task: Callable[[Item], Outcome], items: Sequence[Item], workers: int) -> Iterator[Outcome]:
-    with _BLAS.held():
+    with one_blas_thread():
         if workers < 2:
             yield from map(task, items)
             return

@@ -2,13 +2,13 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from nodewise.schemas.network import SampleOptions, Seed
 from nodewise.schemas.result import Findings, Pair, Result
 
-NamedPair = Annotated[tuple[str, str], BeforeValidator(lambda pair: tuple(pair) if isinstance(pair, list) else pair)]
+NamedPair = tuple[str, str]
 Interval = Annotated[list[float], Field(min_length=2, max_length=2)]
 
 
