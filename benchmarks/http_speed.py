@@ -102,6 +102,7 @@ def compare(size: str, our_port: int, plain_port: int, seconds: float) -> None:
     ours, plains = targets(rows, columns, our_port, plain_port)
     gap = max(disagreement(ours.answer(), plain.answer()) for plain in plains)
     assert gap < 0.01, f"the services disagree by {gap}"
+    time.sleep(1)  # the plain service's workers have only just started
     fast, *slow = (statistics.median(target.latencies(seconds)) * 1000 for target in (ours, *plains))
     row(f"{rows} x {columns}, latency", f"{fast:,.1f} ms", f"{min(slow):,.1f} ms", f"{min(slow) / fast:.1f}x")
     if columns <= 100:
