@@ -20,6 +20,7 @@ from nodewise.arrays import Floats
 from nodewise.diagnostics.convergence import convergence_findings
 from nodewise.diagnostics.report import fit_findings
 from nodewise.estimation import sizes
+from nodewise.estimation.blas import one_blas_thread
 from nodewise.estimation.graph import EdgeRule, edges_of
 from nodewise.estimation.pool import pool_of
 from nodewise.estimation.sparse import Sparse
@@ -116,6 +117,7 @@ class NodewiseLasso(BaseEstimator):
         stored = vars(self) | {"transform": self._transform}
         return {name: stored[name] for name in (_DEFAULTS if type(self) is NodewiseLasso else self._get_param_names())}
 
+    @one_blas_thread()
     def fit(self, X: Any, y: None = None) -> Self:
         """`X` is an array, or a pandas or polars frame, with a row for each observation."""
         parameters = {name: value for name, value in self.get_params().items() if value is not _DEFAULTS.get(name)}
@@ -163,6 +165,7 @@ class PenaltyPath:
         return selected.under(rule).indicator().to_scipy()
 
 
+@one_blas_thread()
 def penalty_path(
     X: Any, penalties: Sequence[float] | None = None, *, n_jobs: int | None = None, **options: Any
 ) -> PenaltyPath:
@@ -193,5 +196,5 @@ def _table(X: Any, options: TableOptions, context: Context) -> Table:
 def _announced(findings: list[Finding]) -> list[Finding]:
     for finding in findings:
         if finding["code"] in _WARNED:
-            warnings.warn(finding["message"], NodewiseWarning, stacklevel=3)
+            warnings.warn(finding["message"], NodewiseWarning, stacklevel=4)
     return warnings_first(findings)

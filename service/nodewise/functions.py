@@ -14,6 +14,7 @@ from nodewise.analyses.registry import analysis_named
 from nodewise.analyses.request import NO_TABLE
 from nodewise.analyses.spelling import kinds_of
 from nodewise.errors import InputError
+from nodewise.estimation.blas import one_blas_thread
 from nodewise.estimation.pool import pool_of
 from nodewise.limits import Limits
 from nodewise.schemas.base import Options
@@ -36,6 +37,7 @@ limits
 def analysis_function(name: str) -> Callable[..., Any]:
     analysis = analysis_named(name)
 
+    @one_blas_thread()
     def with_data(
         X: Any,
         *,
@@ -56,6 +58,7 @@ def analysis_function(name: str) -> Callable[..., Any]:
             table = document.table(options, getattr(options, "group", None))
         return analysis.run(table, options, Context(pool_of(n_jobs), limits))
 
+    @one_blas_thread()
     def without_data(*, limits: Limits = _DEFAULT_LIMITS, **keywords: Any) -> Any:
         options = options_from(analysis.options, as_json(analysis.options, keywords))
         return analysis.run(NO_TABLE, options, Context(limits=limits))

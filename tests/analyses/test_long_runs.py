@@ -8,6 +8,7 @@ import pytest
 from nodewise.analyses.declaration import Context
 from nodewise.analyses.registry import analysis_named
 from nodewise.errors import Cancelled
+from nodewise.estimation.blas import one_blas_thread
 from nodewise.estimation.pool import Pool
 from nodewise.tables.table import Groups, Table
 from tests.reference import chain
@@ -35,7 +36,8 @@ class PicklingCluster:
 
     def map(self, task, shared, items, check):
         task, shared = pickle.loads(pickle.dumps((task, shared)))
-        return (pickle.loads(pickle.dumps(task(shared, item))) for item in items)
+        with one_blas_thread():
+            return [pickle.loads(pickle.dumps(task(shared, item))) for item in items]
 
 
 def test_progress_rises_to_the_end(name, p, options):

@@ -13,6 +13,7 @@ from nodewise.api.logs import configure_logs
 from nodewise.api.service import Service
 from nodewise.capacity.machine import share_heaps
 from nodewise.errors import InputError
+from nodewise.estimation.blas import one_blas_thread
 from nodewise.settings import Settings
 
 _GIL_SECONDS = 0.001
@@ -55,7 +56,8 @@ def serve(settings: Settings) -> None:
         timeout_keep_alive=75,
         timeout_graceful_shutdown=int(settings.drain_seconds) + 2,
     )
-    _Server(config, app.state.service).run([listener])
+    with one_blas_thread():  # or a result's last digits would depend on what else is running
+        _Server(config, app.state.service).run([listener])
     _log.info("stopped")
     # A thread may be deep in a kernel, and nothing that it holds needs saving.
     os._exit(0)

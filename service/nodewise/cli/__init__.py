@@ -66,8 +66,8 @@ def _app(asked: str) -> typer.Typer:
 
 
 def main() -> None:
-    # Idle OpenBLAS threads spin for 2^28 cycles by default, on CPUs that other work needs. It reads this as it loads.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+    # The pool has its own threads, so OpenBLAS need not start any. It reads this as it loads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         _app(sys.argv[1] if len(sys.argv) > 1 else "")(prog_name="nodewise")
     except NodewiseError as error:

@@ -1,4 +1,8 @@
-"""Keeps BLAS's own threads from competing with the pool's. They spin for a while after each call."""
+"""Keeps BLAS's own threads out of an analysis.
+
+They would compete with the pool's, they spin for a while after each call, and
+their number changes how sums are rounded.
+"""
 
 import threading
 from collections.abc import Iterator

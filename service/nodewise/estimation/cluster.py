@@ -15,6 +15,7 @@ import numpy as np
 from distributed import Client, Future
 
 from nodewise.errors import Cancelled
+from nodewise.estimation.blas import one_blas_thread
 
 _LOG = logging.getLogger(__name__)
 
@@ -181,4 +182,5 @@ def _packed(value: Any) -> tuple[bytes, list[np.ndarray]]:
 
 def _run(item: Any, plan: bytes, *arrays: np.ndarray) -> Any:
     task, shared = _Unpacker(plan, arrays).load()
-    return task(shared, item)
+    with one_blas_thread():  # as in the local pool: its sums round differently on more
+        return task(shared, item)

@@ -1,13 +1,11 @@
 """Means, scales and correlations of complete data, in any units and without a copy of tall data."""
 
-from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
 
 from nodewise.arrays import Floats, Singles
 from nodewise.errors import InputError
-from nodewise.estimation.blas import one_blas_thread
 from nodewise.estimation.compiled import kernel
 from nodewise.estimation.pool import Pool
 
@@ -92,9 +90,7 @@ def positive_semi_definite(correlation: Floats, definite: bool = False) -> tuple
 def is_positive_definite(matrix: Floats, least_pivot: float = 0.0) -> bool:
     """A pivot is the variance that earlier columns leave of a column."""
     try:
-        # In between, BLAS would wake its threads for less than their spinning then costs the pool.
-        with one_blas_thread() if 64 < len(matrix) < 1500 else nullcontext():
-            return bool(np.linalg.cholesky(matrix).diagonal().min(initial=np.inf) ** 2 >= least_pivot)
+        return bool(np.linalg.cholesky(matrix).diagonal().min(initial=np.inf) ** 2 >= least_pivot)
     except np.linalg.LinAlgError:
         return False
 
