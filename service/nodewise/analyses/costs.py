@@ -49,9 +49,10 @@ def fit_cost(n: int, p: int, options: NetworkOptions) -> Cost:
     if least is None:
         least = (2 if tuning in ("cv", "stars") else 4) / math.sqrt(rows)
     support = min(support_at(rows, p, least), rows if tuning == "fixed" else 100)
+    solving = p * p * (p * 2e-10 + 2e-6) if options.penalty == 0 else solving_seconds(rows, p, support)
     resamples = available_cpus() if tuning in ("cv", "stars") else 0
     repeats = {"cv": options.folds / 10, "stars": options.subsamples / 20, "ric": options.rotations / 20}.get(tuning, 1)
     return Cost(
         int(sample.memory * (1 + resamples) + p * (support * BYTES_PER_COEFFICIENT + 5_000)),
-        2e-4 + (sample.seconds + solving_seconds(rows, p, support)) * _FITS_BY_RULE[tuning] * repeats,
+        2e-4 + (sample.seconds + solving) * _FITS_BY_RULE[tuning] * repeats,
     )

@@ -44,14 +44,18 @@ def edge_counts(fit: Regressions, selected: Edges) -> EdgeCounts:
 
 def path(table: Table, options: PathOptions, context: Context) -> PathResult:
     prepared, fits = fit_path(table, options, context)
-    graphs = [edges_of(rescaled(fit.coefficients, prepared.sample.scales)) for fit in fits]
-    ever = Tally()
-    for graph in graphs:
-        ever.add(graph.keys)
-    check_limit("The number of coefficients", 2 * len(ever.keys) * len(fits), context.limits.max_coefficients, _FEWER)
+    graphs, ever = [], Tally()
+    for fit in fits:
+        context.pool.check()
+        graphs.append(edges_of(rescaled(fit.coefficients, prepared.sample.scales)))
+        ever.add(graphs[-1].keys)
+        check_limit(
+            "The least number of coefficients", 2 * len(ever.keys) * len(fits), context.limits.max_coefficients, _FEWER
+        )
     steps: list[Step] = []
     before = np.empty(0, np.int64)
     for fit, graph in zip(fits, graphs, strict=True):
+        context.pool.check()
         now = graph.under(options.rule).keys
         gained, lost = _missing_from(now, before, table.names), _missing_from(before, now, table.names)
         steps.append({**edge_counts(fit, graph), "gained": gained, "lost": lost})
@@ -65,9 +69,9 @@ def path(table: Table, options: PathOptions, context: Context) -> PathResult:
     }
 
 
-def _missing_from(keys: Indices, others: Indices, names: Sequence[str]) -> list[tuple[str, str]]:
+def _missing_from(keys: Indices, others: Indices, names: Sequence[str]) -> list[list[str]]:
     sources, targets = np.divmod(np.setdiff1d(keys, others, assume_unique=True), len(names))
-    return list(zip(named(sources, names), named(targets, names), strict=True))
+    return list(map(list, zip(named(sources, names), named(targets, names), strict=True)))
 
 
 def _trajectories(keys: Indices, graphs: list[Edges], penalties: list[float], names: Sequence[str]) -> list[PathEdge]:

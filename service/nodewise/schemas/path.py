@@ -1,10 +1,14 @@
 """Options and result of a penalty path."""
 
+from typing import Annotated
+
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from nodewise.schemas.network import Penalty, RegressionOptions
 from nodewise.schemas.result import Findings, Pair, Result
+
+Ends = Annotated[list[str], Field(min_length=2, max_length=2)]
 
 
 class PathOptions(RegressionOptions):
@@ -37,9 +41,9 @@ class EdgeCounts(TypedDict):
 class Step(EdgeCounts):
     """The graphs at one penalty."""
 
-    gained: list[tuple[str, str]]
+    gained: list[Ends]
     """Edges of the graph that `rule` names which the previous step lacks."""
-    lost: list[tuple[str, str]]
+    lost: list[Ends]
     """Edges of the previous step which this one lacks."""
 
 

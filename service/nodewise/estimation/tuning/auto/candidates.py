@@ -1,5 +1,6 @@
 """The pairs worth testing: those that appear early on either end's lasso path."""
 
+import math
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -35,7 +36,8 @@ class Candidates:
 
 def find_candidates(sample: Sample, pool: Pool) -> Candidates:
     """Each path is followed until its steps have, for a while, been no better than a chance neighbour's."""
-    cost = NormalDist().inv_cdf(_CHANCE_NEIGHBOURS / 2 / sample.nodes) ** 2
+    # No edge is accepted below a score of log n.
+    cost = max(NormalDist().inv_cdf(_CHANCE_NEIGHBOURS / 2 / sample.nodes) ** 2, math.log(sample.n))
     knots = walk(sample, cost, _PATIENCE, pool)
     starts = offsets(knots.counts)
     step_keys = _pair_keys(starts, knots.changes)
