@@ -2,6 +2,8 @@
 
 import io
 import multiprocessing
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -29,8 +31,10 @@ def in_fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def floor_seconds(file: Path) -> float:
+    """Scaled up from 5,000 columns, so that it counts arithmetic and not the writing of gigabytes."""
     values = np.load(file)
-    return timed(lambda: values.T @ values, budget=8)[0]
+    part = np.ascontiguousarray(values[:, :5000])
+    return timed(lambda: part.T @ part)[0] * (values.shape[1] / part.shape[1]) ** 2
 
 
 def python_fit(file: Path, penalty: float | None, diagnostics: bool) -> tuple[float, int]:
@@ -61,14 +65,14 @@ def largest_inputs(folder: Path) -> None:
     for n, p in [(400, 20_000), (400, 50_000), (1_000_000, 100)]:
         values, label = graph_data("random", n, p, 2027), f"{n:,} x {p:,}"
         np.save(file, values)
-        floor = in_fresh_process(floor_seconds, file) if p <= 20_000 else None
+        floor = in_fresh_process(floor_seconds, file)
         runs = {"one penalty, Python": in_fresh_process(python_fit, file, chance_penalty(n, p), False)}
         if p == 20_000:
             runs["defaults, CSV over HTTP"] = http_fit(values, folder)
         if p == 100:
             runs["defaults with diagnostics, Python"] = in_fresh_process(python_fit, file, None, True)
         for work, (seconds, peak) in runs.items():
-            row(label, work, duration(seconds), f"{seconds / floor:.1f}" if floor else "", f"{peak / GB:.2f} GB")
+            row(label, work, duration(seconds), f"{seconds / floor:.1f}", f"{peak / GB:.2f} GB")
 
 
 def cost_of_diagnostics() -> None:
@@ -81,8 +85,22 @@ def cost_of_diagnostics() -> None:
         row(f"{n:,} x {p:,}", duration(bare), duration(full - bare), f"{full / bare - 1:.2f}")
 
 
+def command_start() -> None:
+    def seconds(*arguments: str) -> float:
+        return timed(lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True), budget=5)[0]
+
+    imports, fit = (
+        seconds("-c", "import numpy, scipy.sparse, numba"),
+        seconds("-m", "nodewise", "fit", "examples/wellbeing.csv"),
+    )
+    print(
+        f"\n`nodewise fit` takes {duration(fit)}, {fit / imports:.1f} times the import of numpy, scipy.sparse and numba."
+    )
+
+
 def main() -> None:
     print(hardware())
+    command_start()
     cost_of_diagnostics()
     with tempfile.TemporaryDirectory() as folder:
         largest_inputs(Path(folder))

@@ -1,5 +1,7 @@
 """The `nodewise` command."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated
@@ -68,6 +70,10 @@ def _app(asked: str) -> typer.Typer:
 def main() -> None:
     # The pool has its own threads, so OpenBLAS need not start any. It reads this as it loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Searching the libraries' objects for garbage, as they load and again at exit, would take a third of a small fit.
+    if sys.argv[1:2] != ["serve"]:
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
     try:
         _app(sys.argv[1] if len(sys.argv) > 1 else "")(prog_name="nodewise")
     except NodewiseError as error:
