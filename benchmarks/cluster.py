@@ -78,12 +78,13 @@ def main() -> None:
         DaskProcesses(Path(folder)) as processes,
         closing(DaskCluster(processes.address)) as cluster,
     ):
-        heading("Work", "Threads", "Cluster", "Stays local", "Sent away, on one core", "Tasks", "Moved")
+        heading("Work", "Threads", "Cluster", "Stays local", "Sent away, on one core", "Blocks", "Moved")
         for work in WORK:
             measure(*work, cluster)
-        before = loopback_bytes()
-        seconds, _ = timed(lambda: list(Pool(cluster=cluster).map(max, 0, range(500), 10.0)), budget=0)
-        print(f"\nAn empty task costs {duration(seconds / 500)} and {(loopback_bytes() - before) / 500 / 1e3:.1f} kB.")
+        earlier, before = sum(processes.tasks_run()), loopback_bytes()
+        seconds, _ = timed(lambda: list(Pool(cluster=cluster).map(max, 0, range(3000), 10.0)), budget=0)
+        moved, tasks = loopback_bytes() - before, sum(processes.tasks_run()) - earlier
+        print(f"\nA Dask task of empty blocks costs {duration(seconds / tasks)} and {moved / tasks / 1e3:.1f} kB.")
 
 
 if __name__ == "__main__":

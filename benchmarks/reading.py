@@ -1,6 +1,6 @@
 """Time and memory of each reader at a usual size and ten times it, and CSV beside pyarrow's parser.
 
-    python benchmarks/reading.py [--scale 0.1] [--only csv]
+    python -m benchmarks.reading [--scale 0.1] [--only csv]
 
 Each measurement runs in a fresh process. Time is the best of several wall-clock runs. Memory is the first
 run's peak resident size above the level before it (Linux only), without the process that opens a workbook.

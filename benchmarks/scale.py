@@ -93,9 +93,7 @@ def command_start() -> None:
         seconds("-c", "import numpy, scipy.sparse, numba"),
         seconds("-m", "nodewise", "fit", "examples/wellbeing.csv"),
     )
-    print(
-        f"\n`nodewise fit` takes {duration(fit)}, {fit / imports:.1f} times the import of numpy, scipy.sparse and numba."
-    )
+    print(f"\n`nodewise fit`: {duration(fit)}, {fit / imports:.1f} times the import of numpy, scipy.sparse and numba.")
 
 
 def main() -> None:

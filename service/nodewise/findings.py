@@ -1,4 +1,4 @@
-"""Things a user should know about a result, and the helpers that word them."""
+"""Things a user should know about a result, and the phrases that word them."""
 
 from collections.abc import Iterable, Sequence
 from typing import Literal

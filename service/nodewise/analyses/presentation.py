@@ -9,8 +9,8 @@ import numpy as np
 from nodewise.arrays import Floats, Indices
 from nodewise.errors import option_error
 from nodewise.estimation import sizes
+from nodewise.estimation.definiteness import is_positive_definite
 from nodewise.estimation.graph import Edges
-from nodewise.estimation.moments import is_positive_definite
 from nodewise.estimation.network import Network
 from nodewise.estimation.pool import Pool
 from nodewise.estimation.sparse import Sparse

@@ -1,8 +1,7 @@
-"""How much memory this process may use, and how much it holds."""
+"""How much memory this process may use, and how freed memory is reused."""
 
 import ctypes
 import os
-import resource
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -32,12 +31,6 @@ def _limit_files() -> Iterator[Path]:
                 yield _CGROUPS / folder / "memory.max"
             elif "memory" in controllers.split(","):
                 yield _CGROUPS / "memory" / folder / "memory.limit_in_bytes"
-
-
-def resident_memory() -> int:
-    if sys.platform != "linux":
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize()
 
 
 def share_heaps() -> None:

@@ -8,8 +8,8 @@ from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics import chance
 from nodewise.diagnostics.advice import transform_advice
 from nodewise.diagnostics.evidence import Evidence
-from nodewise.diagnostics.profile import over_chunks
 from nodewise.diagnostics.subject import Subject, Verdict, worst_first
+from nodewise.estimation.chunks import for_kernel, over_chunks
 from nodewise.estimation.compiled import kernel
 from nodewise.estimation.moments import reciprocal
 from nodewise.findings import Finding, counted, listed, quoted
@@ -96,8 +96,7 @@ def _extreme_residuals(evidence: Evidence, tails: int) -> _Cells:
     limits = chance.limits(chance.extreme_score, shapes.counts, tails) + np.zeros(len(shapes.sd))
     suspects = shapes.reach + np.abs(shapes.centre) > limits * shapes.scale
     suspects[0] = True  # so that even the smallest fit compiles the kernel
-    rows = np.array(shapes.standard[suspects].T, np.float64, order="C")
-    rows.flags.writeable = False
+    rows = for_kernel(shapes.standard[suspects].T.astype(np.float64))
     places, scores = _worst_in_rows(rows, shapes.centre[suspects], 1 / shapes.scale[suspects], limits[suspects])
     return _Cells(suspects.nonzero()[0][places], scores)
 

@@ -1,19 +1,14 @@
 """One pass over every row of a table, however long, with no copy of it."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
+from nodewise.estimation.chunks import over_chunks
 from nodewise.estimation.compiled import kernel
 from nodewise.estimation.moments import Moments, reciprocal
 from nodewise.estimation.pool import Pool
-
-Outcome = TypeVar("Outcome")
-
-_CELLS_PER_CHUNK = 2**19
 
 
 @dataclass(frozen=True)
@@ -29,22 +24,6 @@ class Profile:
     high: Floats
     fingerprints: Indices
     """A hash of each row."""
-
-
-def over_chunks(
-    task: Callable[[Floats], Outcome], values: Floats, pool: Pool, rows: Indices | None = None
-) -> Iterator[Outcome]:
-    """Each chunk of rows is contiguous and read-only whatever the input is, so a kernel compiles once."""
-    n, p = len(values if rows is None else rows), values.shape[1]
-    size = max(_CELLS_PER_CHUNK // p, 16)
-
-    def run(_: None, start: int) -> Outcome:
-        part = slice(start, start + size)
-        chunk = np.ascontiguousarray(values[part if rows is None else rows[part]])
-        chunk.flags.writeable = False
-        return task(chunk)
-
-    return pool.local().map(run, None, range(0, n, size), n * p * 7e-10)
 
 
 def profile(values: Floats, pool: Pool, rows: Indices | None = None, near: Moments | None = None) -> Profile:

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import math
 import pickle
 import queue
 import threading
@@ -20,6 +21,7 @@ from nodewise.estimation.blas import one_blas_thread
 _LOG = logging.getLogger(__name__)
 
 _LEAST_BYTES_SENT_APART = 2**16
+_MOST_IN_A_BATCH = 10
 _ATTEMPTS = 3
 _PAUSE = 0.1
 _SECONDS_TO_CONNECT = 2.0
@@ -91,8 +93,10 @@ class DaskCluster:
                     [client.scatter(plan, broadcast=True, hash=False), *(self._send(client, a) for a in arrays)]
                 )
                 wanted = (item for item in items if not abandoned.is_set())
+                # About three batches a thread balance well, and spare the scheduler a task for every small block.
+                batch = min(math.ceil(len(items) / (3 * max(sum(client.nthreads().values()), 1))), _MOST_IN_A_BATCH)
                 with joblib.parallel_config(backend="dask", client=client):
-                    parallel = joblib.Parallel(-1, return_as="generator", batch_size=1)
+                    parallel = joblib.Parallel(-1, return_as="generator", batch_size=batch)
                     for outcome in parallel(joblib.delayed(_run)(item, *parcels) for item in wanted):
                         outcomes.put(outcome)
             except BaseException as error:

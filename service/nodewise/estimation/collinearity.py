@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from nodewise.arrays import Floats, Indices, Mask
+from nodewise.arrays import Indices, Mask
 from nodewise.estimation.compiled import ZERO, kernel
+from nodewise.estimation.definiteness import is_positive_definite
 from nodewise.estimation.gram import Gram
-from nodewise.estimation.moments import is_positive_definite
 from nodewise.estimation.solver.support import DEPENDENT, append, correlations, empty_support, solve
 
 Sources = dict[int, tuple[int, ...]]
@@ -19,7 +19,7 @@ def copies(gram: Gram, usable: Mask) -> Sources:
     free = usable.copy()
     for column in np.flatnonzero(usable & (gram.strongest >= near_one)).tolist():
         earlier = np.flatnonzero((np.abs(gram.screen[column, :column]) >= near_one / gram.step) & free[:column])
-        exact = gram.exact[column, earlier] if len(gram.exact) else gram.columns[earlier] @ gram.columns[column]
+        exact = gram.between(np.array([column]), earlier)[0]
         originals = earlier[1 - exact**2 < DEPENDENT]
         if len(originals):
             found[column], free[column] = (int(originals[0]),), False
@@ -29,18 +29,11 @@ def copies(gram: Gram, usable: Mask) -> Sources:
 def combinations(gram: Gram, usable: Mask) -> Sources:
     """Needs more rows than usable columns; with fewer, every column is a combination of others."""
     nodes = np.flatnonzero(usable)
-    correlation = gram.matrix() if usable.all() else _among(gram, nodes)
+    correlation = gram.exact if len(gram.exact) == len(nodes) else gram.between(nodes, nodes)
     if is_positive_definite(correlation, DEPENDENT):
         return {}
     recipes = _eliminate(gram, nodes)
     return {int(row[0]): tuple(row[1:].tolist()) for row in recipes}
-
-
-def _among(gram: Gram, nodes: Indices) -> Floats:
-    if len(gram.exact):
-        return gram.exact[np.ix_(nodes, nodes)]
-    columns = gram.columns[nodes]
-    return columns @ columns.T
 
 
 @kernel

@@ -6,7 +6,8 @@ import numpy as np
 
 from nodewise.arrays import Floats
 from nodewise.errors import Fault, InputError
-from nodewise.estimation.moments import Moments, normalised, positive_semi_definite
+from nodewise.estimation.definiteness import positive_semi_definite
+from nodewise.estimation.moments import Moments, normalised
 from nodewise.estimation.sample import Preparation, Sample, from_correlation
 from nodewise.findings import quoted
 

@@ -18,7 +18,6 @@ from nodewise.arrays import Floats, Indices, Mask
 from nodewise.errors import InputError
 from nodewise.estimation.compiled import kernel
 from nodewise.estimation.gram import Screen
-from nodewise.estimation.inference.tile import correlations_between
 from nodewise.estimation.moments import normalised
 from nodewise.estimation.pool import Pool
 from nodewise.estimation.sample import Sample
@@ -75,7 +74,7 @@ def by_ebic(sample: Sample, pool: Pool) -> tuple[Glasso, Curve]:
 def _fit(sample: Sample, penalty: float, check: Callable[[], None]) -> Glasso:
     keys, weights, misfit = [np.empty(0, np.int64)], [np.empty(0)], 0.0
     for nodes in _components(sample, penalty):
-        correlation = correlations_between(sample.gram, nodes, nodes)
+        correlation = sample.gram.between(nodes, nodes)
         precision = _precision(correlation, penalty, check)
         misfit += float(np.vdot(correlation, precision) - np.linalg.slogdet(precision)[1]) - len(nodes)
         sources, targets = np.nonzero(np.triu(precision, 1))

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from nodewise.arrays import Floats, Singles
+from nodewise.arrays import Floats, Indices, Singles
 from nodewise.estimation.compiled import kernel
 from nodewise.estimation.moments import SECONDS_PER_PRODUCT
 from nodewise.estimation.pool import Pool
@@ -51,9 +51,9 @@ class Gram(NamedTuple):
     def screen(self) -> Screen:
         return self.fine if len(self.fine) else self.coarse
 
-    def matrix(self) -> Floats:
-        """G in float64. Callers keep this off the path of a large fit."""
-        return self.exact if len(self.exact) else self.columns @ self.columns.T
+    def between(self, rows: Indices, columns: Indices) -> Floats:
+        """A block of G in float64."""
+        return self.exact[np.ix_(rows, columns)] if len(self.exact) else self.columns[rows] @ self.columns[columns].T
 
     def worth_forming(self, typical_support: float) -> bool:
         """Whether all of G in float64 costs less than the dot products that such supports need."""

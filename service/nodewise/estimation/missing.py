@@ -9,7 +9,8 @@ from nodewise.arrays import Floats, Indices, Mask
 from nodewise.errors import InputError, option_error
 from nodewise.estimation.collinearity import Sources
 from nodewise.estimation.compiled import kernel
-from nodewise.estimation.moments import Moments, is_positive_definite, normalised, positive_semi_definite, reciprocal
+from nodewise.estimation.definiteness import is_positive_definite, positive_semi_definite
+from nodewise.estimation.moments import Moments, normalised, reciprocal
 from nodewise.estimation.pool import Pool
 from nodewise.estimation.solver.support import DEPENDENT
 

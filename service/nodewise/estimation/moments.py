@@ -6,6 +6,7 @@ import numpy as np
 
 from nodewise.arrays import Floats, Singles
 from nodewise.errors import InputError
+from nodewise.estimation.chunks import for_kernel, over_chunks, slices
 from nodewise.estimation.compiled import kernel
 from nodewise.estimation.pool import Pool
 
@@ -28,7 +29,7 @@ def correlate(values: Floats, pool: Pool) -> tuple[Moments, Floats]:
     mean, spread = _centre_and_spread(values, pool)
     n, p = values.shape
     shared = (values, mean, reciprocal(spread))
-    rows = _chunks(n, max(_CELLS_PER_CHUNK // p, min(2 * p, (n + 1) // 2, 2048)))
+    rows = slices(n, max(_CELLS_PER_CHUNK // p, min(2 * p, (n + 1) // 2, 2048)))
     parts = pool.local().map(_cross_products, shared, rows, n * p * (p / 2 + 20) * SECONDS_PER_PRODUCT)
     products = next(parts)
     for part in parts:
@@ -47,7 +48,7 @@ def unit_columns(values: Floats, pool: Pool) -> tuple[Moments, Floats, Singles]:
         columns[part] = values[:, part].T
         _standardise_rows(columns[part], singles[part], mean[part], sd[part])
 
-    list(pool.local().map(fill, None, _chunks(p, max(_CELLS_PER_CHUNK // n, 16)), n * p * 3e-9))
+    list(pool.local().map(fill, None, slices(p, max(_CELLS_PER_CHUNK // n, 16)), n * p * 3e-9))
     _check_range(mean + sd)
     return Moments(mean, sd), columns, singles
 
@@ -58,9 +59,9 @@ def standard_rows(values: Floats, moments: Moments, pool: Pool) -> Singles:
     singles, factors = np.empty((p, n), np.float32), reciprocal(moments.sd) / np.sqrt(n)
 
     def fill(_: None, part: slice) -> None:
-        singles[:, part] = _centred(_rows(values, part), moments.mean, factors).T
+        singles[:, part] = _centred(for_kernel(values[part]), moments.mean, factors).T
 
-    list(pool.local().map(fill, None, _chunks(n, max(_CELLS_PER_CHUNK // p, 16)), n * p * 2e-9))
+    list(pool.local().map(fill, None, slices(n, max(_CELLS_PER_CHUNK // p, 16)), n * p * 2e-9))
     return singles
 
 
@@ -73,51 +74,16 @@ def normalised(covariance: Floats) -> tuple[Floats, Floats]:
     return norms, covariance
 
 
-def positive_semi_definite(correlation: Floats, definite: bool = False) -> tuple[Floats, float]:
-    """The nearest such matrix, rescaled to a unit diagonal, and the least eigenvalue if it was negative.
-
-    A negative eigenvalue shows that the entries are uncertain by about its size. With `definite`, none is
-    left smaller than that, since a zero would pass for an exact relation between the columns.
-    """
-    if is_positive_definite(correlation + 1e-12 * np.eye(len(correlation))):
-        return correlation, 0.0
-    values, vectors = np.linalg.eigh(correlation)
-    floor = np.clip(-values[0], 1e-6, 0.1) if definite else 0.0
-    root = vectors * np.sqrt(np.maximum(values, floor)) * (correlation.diagonal() > 0)[:, None]
-    return normalised(root @ root.T)[1], float(values[0])
-
-
-def is_positive_definite(matrix: Floats, least_pivot: float = 0.0) -> bool:
-    """A pivot is the variance that earlier columns leave of a column."""
-    try:
-        return bool(np.linalg.cholesky(matrix).diagonal().min(initial=np.inf) ** 2 >= least_pivot)
-    except np.linalg.LinAlgError:
-        return False
-
-
 def largest_kurtosis(values: Floats, moments: Moments, pool: Pool) -> float:
     n, p = values.shape
-    factors, rows = reciprocal(moments.sd), _chunks(n, max(4 * _CELLS_PER_CHUNK // p, 16))
-    parts = pool.local().map(
-        lambda _, part: _fourth_powers(_rows(values, part), moments.mean, factors), None, rows, n * p * 5e-10
-    )
+    factors = reciprocal(moments.sd)
+    parts = over_chunks(lambda rows: _fourth_powers(rows, moments.mean, factors), values, pool)
     return float(sum(parts, np.zeros(p)).max() / n)
 
 
 def reciprocal(scales: Floats) -> Floats:
     """1 / scale, and 0 for a constant column."""
     return np.divide(1.0, scales, out=np.zeros(len(scales)), where=scales > 0)
-
-
-def _chunks(count: int, size: int) -> list[slice]:
-    return [slice(start, start + size) for start in range(0, count, size)]
-
-
-def _rows(values: Floats, part: slice) -> Floats:
-    """Contiguous and read-only whatever the input is, so that each kernel is compiled once."""
-    rows = np.ascontiguousarray(values[part])
-    rows.flags.writeable = False
-    return rows
 
 
 def _centre_and_spread(values: Floats, pool: Pool) -> tuple[Floats, Floats]:
@@ -129,11 +95,7 @@ def _centre_and_spread(values: Floats, pool: Pool) -> tuple[Floats, Floats]:
     n, p = values.shape
     origin = values[0].copy()
     total, spread = np.zeros(p), np.zeros(p)
-    rows = _chunks(n, max(4 * _CELLS_PER_CHUNK // p, 16))
-    local = pool.local().silent()
-    for part_total, part_spread in local.map(
-        lambda _, part: _distances(_rows(values, part), origin), None, rows, n * p * 5e-10
-    ):
+    for part_total, part_spread in over_chunks(lambda rows: _distances(rows, origin), values, pool.silent()):
         total += part_total
         np.maximum(spread, part_spread, out=spread)
     _check_range(total)
@@ -148,7 +110,7 @@ def _check_range(sums: Floats) -> None:
 
 def _cross_products(shared: tuple[Floats, Floats, Floats], part: slice) -> Floats:
     values, mean, factors = shared
-    centred = _centred(_rows(values, part), mean, factors)
+    centred = _centred(for_kernel(values[part]), mean, factors)
     return centred.T @ centred
 
 

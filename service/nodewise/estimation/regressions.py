@@ -144,7 +144,7 @@ def _least_squares(sample: Sample) -> Regressions:
             f"A penalty of 0 is least squares, which is not defined for {len(nodes):,} columns and "
             f"{sample.n:,} rows: it needs more rows than columns. Give a penalty above 0."
         )
-    correlation = sample.gram.matrix()[np.ix_(nodes, nodes)]
+    correlation = sample.gram.between(nodes, nodes)
     precision = np.linalg.inv(correlation)
     coefficients = -precision / precision.diagonal()[:, None]
     np.fill_diagonal(coefficients, 0.0)

@@ -10,7 +10,6 @@ from nodewise.estimation.inference.tile import (
     LARGEST_CORRELATION,
     Places,
     Tile,
-    correlations_between,
     normal_score,
 )
 from nodewise.estimation.moments import normalised
@@ -46,7 +45,7 @@ def exact_test(sample: Sample) -> ExactTest:
             f"Least squares on all other nodes needs more rows than columns, and there are {sample.n:,} rows for "
             f"{len(nodes):,} columns."
         )
-    norms, r = normalised(np.asarray(np.linalg.inv(correlations_between(sample.gram, nodes, nodes)), np.float64))
+    norms, r = normalised(np.asarray(np.linalg.inv(sample.gram.between(nodes, nodes)), np.float64))
     r *= -1
     np.fill_diagonal(r, 0.0)
     observations = Observations(sample.n)

@@ -20,7 +20,6 @@ from nodewise.estimation.inference.tile import (
     LARGEST_CORRELATION,
     Places,
     Tile,
-    correlations_between,
     normal_p_values,
     normal_score,
 )
@@ -81,7 +80,7 @@ class NeighbourhoodTest:
         needed[nodes] = True
         for selection in selections:
             needed[selection.indices[selection.indptr[nodes[0]] : selection.indptr[nodes[-1] + 1]]] = True
-        block, row_of = correlations_between(self.gram, np.flatnonzero(needed), partners), np.cumsum(needed) - 1
+        block, row_of = self.gram.between(np.flatnonzero(needed), partners), np.cumsum(needed) - 1
         return [
             _Side(*_condition(self.gram, selection.indptr, selection.indices, nodes, partners, block, row_of))
             for selection in selections

@@ -11,7 +11,6 @@ from nodewise.arrays import Floats
 from nodewise.estimation.collinearity import Sources
 from nodewise.estimation.graph import edges_of
 from nodewise.estimation.inference.neighbourhood import NeighbourhoodTest
-from nodewise.estimation.inference.tile import correlations_between
 from nodewise.estimation.observations import given_graph
 from nodewise.estimation.pool import Pool
 from nodewise.estimation.regressions import regress, walk
@@ -59,7 +58,7 @@ def _combinations(sample: Sample, supports: Sparse, unexplained: Floats) -> Sour
     found: Sources = {}
     for node in np.flatnonzero(unexplained <= DEPENDENT).tolist():
         members = np.sort(np.append(supports.indices[supports.indptr[node] : supports.indptr[node + 1]], node))
-        relation = np.linalg.eigh(correlations_between(sample.gram, members, members))[1][:, 0]
+        relation = np.linalg.eigh(sample.gram.between(members, members))[1][:, 0]
         *sources, last = members[np.abs(relation) > 1e-4].tolist()
         found.setdefault(last, tuple(sources))
     return found

@@ -6,7 +6,6 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.estimation.gram import Gram
 
 Places = tuple[Indices, ...]
 """Rows and columns within a tile."""
@@ -30,12 +29,6 @@ class PairTest(Protocol):
 
     def tile(self, rows: Indices, columns: Indices) -> Tile:
         """Both list usable nodes, in ascending order."""
-
-
-def correlations_between(gram: Gram, rows: Indices, columns: Indices) -> Floats:
-    if len(gram.exact):
-        return gram.exact[np.ix_(rows, columns)]
-    return gram.columns[rows] @ gram.columns[columns].T
 
 
 def normal_score(correlations: Floats, freedom: Floats) -> Floats:
