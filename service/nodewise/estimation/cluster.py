@@ -93,8 +93,7 @@ class DaskCluster:
                     [client.scatter(plan, broadcast=True, hash=False), *(self._send(client, a) for a in arrays)]
                 )
                 wanted = (item for item in items if not abandoned.is_set())
-                # About three batches a thread balance well, and spare the scheduler a task for every small block.
-                batch = min(math.ceil(len(items) / (3 * max(sum(client.nthreads().values()), 1))), _MOST_IN_A_BATCH)
+                batch = _batch_size(len(items), sum(client.nthreads().values()))
                 with joblib.parallel_config(backend="dask", client=client):
                     parallel = joblib.Parallel(-1, return_as="generator", batch_size=batch)
                     for outcome in parallel(joblib.delayed(_run)(item, *parcels) for item in wanted):
@@ -138,6 +137,11 @@ class DaskCluster:
 
 class _NoWorkers(Exception):
     pass
+
+
+def _batch_size(blocks: int, threads: int) -> int:
+    """Three batches a thread balance well, unless sending them, at a tenth of a block each, would take longer."""
+    return min(math.ceil(max(blocks / (3 * max(threads, 1)), math.sqrt(blocks / 10))), _MOST_IN_A_BATCH)
 
 
 def _next_outcome(outcomes: queue.SimpleQueue[Any], parcels: list[Future[Any]], check: Callable[[], None]) -> Any:
