@@ -14,7 +14,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from tests.servers import ASYNC, WELLBEING, Server, problem_in
+from tests.servers import ASYNC, WELLBEING, Server, problem_in, wait_for
 
 CAP = 10**9
 
@@ -102,4 +102,7 @@ def test_large_uploads_at_once_get_results_or_clean_refusals(capped):
     body = npy(500_000, 20)
     with ThreadPoolExecutor(12) as clients:
         replies = list(clients.map(lambda _: capped.client.post("/v1/fit?penalty=0.1", content=body), range(12)))
-    assert {reply.status_code for reply in replies} == {200, 503}
+    # Which of them get through depends on how their uploads interleave.
+    assert {reply.status_code for reply in replies} <= {200, 503}
+    wait_for(lambda: capped.metric("nodewise_memory_claimed_bytes") == 0, what="the release of all memory")
+    assert capped.client.post("/v1/fit?penalty=0.1", content=body).status_code == 200

@@ -66,7 +66,11 @@ def test_it_works_by_keyboard_on_a_narrow_screen(viewer):
     expect(viewer["#node"]).to_be_focused()
     expect(viewer["#node-plots svg"]).to_have_count(2)
     assert viewer.page.evaluate("document.documentElement.scrollWidth") == 360
-    assert viewer["#findings"].bounding_box()["y"] < viewer["#network"].bounding_box()["y"]
+    # In one step, since the page may still be scrolling to the node.
+    tops = viewer.page.evaluate(
+        "['findings', 'network'].map(id => document.getElementById(id).getBoundingClientRect().y)"
+    )
+    assert tops[0] < tops[1]
     viewer.page.keyboard.press("Escape")
     expect(viewer["#node"]).to_be_hidden()
     before = viewer.places()["worry"]

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from fastapi import Request
@@ -19,6 +20,7 @@ from nodewise.estimation.pool import available_cpus
 Outcome = TypeVar("Outcome")
 
 _WATCH_AFTER_SECONDS = 0.1
+_MEMORY_PAUSES, _MEMORY_PAUSE_SECONDS = 10, 0.05
 
 
 class Call:
@@ -40,7 +42,14 @@ class Call:
         self.check()
         self.claim.budget.check_fits(cost.memory)
         self._turn.take(cost.seconds)
-        self.claim.resize(cost.memory)
+        # Memory that was refused to others a moment ago is on its way back. Without this pause, a whole burst of
+        # uploads can be refused on account of each other.
+        for _ in range(_MEMORY_PAUSES):
+            with suppress(Unavailable):
+                return self.claim.resize(cost.memory)
+            time.sleep(_MEMORY_PAUSE_SECONDS)
+            self.check()
+        return self.claim.resize(cost.memory)
 
     def rest(self, held: int) -> None:
         """Give up the CPU and all but `held` bytes."""
