@@ -6,8 +6,9 @@ import numpy as np
 
 from nodewise.analyses.costs import BYTES_PER_COEFFICIENT, sample_cost, solving_seconds, support_at
 from nodewise.analyses.declaration import Analysis, Context, Cost
+from nodewise.analyses.pairs import pair_names
 from nodewise.analyses.preparation import Prepared, check_limit, prepare
-from nodewise.analyses.presentation import named, records
+from nodewise.analyses.presentation import records
 from nodewise.arrays import Indices
 from nodewise.diagnostics.convergence import convergence_findings
 from nodewise.estimation.graph import Edges, edges_of
@@ -70,8 +71,8 @@ def path(table: Table, options: PathOptions, context: Context) -> PathResult:
 
 
 def _missing_from(keys: Indices, others: Indices, names: Sequence[str]) -> list[list[str]]:
-    sources, targets = np.divmod(np.setdiff1d(keys, others, assume_unique=True), len(names))
-    return list(map(list, zip(named(sources, names), named(targets, names), strict=True)))
+    ends = pair_names(np.setdiff1d(keys, others, assume_unique=True), names)
+    return list(map(list, zip(ends["source"], ends["target"], strict=True)))
 
 
 def _trajectories(keys: Indices, graphs: list[Edges], penalties: list[float], names: Sequence[str]) -> list[PathEdge]:
@@ -83,11 +84,9 @@ def _trajectories(keys: Indices, graphs: list[Edges], penalties: list[float], na
     first = either.argmax(axis=1)
     order = np.lexsort((-(np.abs(forward) + np.abs(backward))[np.arange(len(keys)), first], first))
     grid = np.array([*penalties, None], object)
-    sources, targets = np.divmod(keys[order], len(names))
     return records(
         {
-            "source": named(sources, names),
-            "target": named(targets, names),
+            **pair_names(keys[order], names),
             "enters_or": grid[first[order]],
             "enters_and": grid[np.where(both.any(axis=1), both.argmax(axis=1), -1)[order]],
             "source_coefficients": forward[order],

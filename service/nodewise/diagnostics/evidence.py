@@ -13,7 +13,7 @@ from nodewise.estimation.moments import standard_rows
 from nodewise.estimation.network import Network
 from nodewise.estimation.pool import Pool
 from nodewise.estimation.sample import Sample
-from nodewise.estimation.sparse import Sparse, from_entries
+from nodewise.estimation.sparse import Sparse, rows_where
 
 MOST_ROWS = 3_000
 """Enough to show every effect that is large enough to be reported."""
@@ -55,15 +55,7 @@ def gather(subject: Subject) -> Evidence:
 def fitted_coefficients(network: Network) -> Sparse:
     """The refit of each node, or its lasso fit where it has none."""
     refit, lasso, refitted = network.refit.coefficients, network.lasso.coefficients, network.refit.refitted
-    if refitted.all():
-        return refit
-    own, stand_in = refitted[refit.rows], ~refitted[lasso.rows]
-    return from_entries(
-        np.concatenate([refit.rows[own], lasso.rows[stand_in]]),
-        np.concatenate([refit.indices[own], lasso.indices[stand_in]]),
-        np.concatenate([refit.values[own], lasso.values[stand_in]]),
-        refit.size,
-    )
+    return refit if refitted.all() else rows_where(refitted, refit, lasso)
 
 
 def _examined(n: int) -> Indices:

@@ -13,7 +13,7 @@ from nodewise.estimation.pool import Pool, blocks
 from nodewise.estimation.sample import Sample
 from nodewise.estimation.solver.knots import Knots, walk_nodes
 from nodewise.estimation.solver.lasso import solve_nodes
-from nodewise.estimation.sparse import Sparse, from_entries, offsets, stacked
+from nodewise.estimation.sparse import Sparse, from_entries, offsets, rows_where, stacked
 
 TOLERANCE = 1e-7
 """The KKT violation, relative to the node's scale, under which a fit has converged."""
@@ -160,17 +160,9 @@ def _least_squares(sample: Sample) -> Regressions:
 def _merged(lasso: Regressions, least_squares: Regressions, unpenalised: np.ndarray) -> Regressions:
     if not unpenalised.any():
         return lasso
-    first, second = lasso.coefficients, least_squares.coefficients
-    taken = unpenalised[second.rows]
-    coefficients = from_entries(
-        np.concatenate([first.rows, second.rows[taken]]),
-        np.concatenate([first.indices, second.indices[taken]]),
-        np.concatenate([first.values, second.values[taken]]),
-        first.size,
-    )
     return Regressions(
         lasso.penalties,
-        coefficients,
+        rows_where(unpenalised, least_squares.coefficients, lasso.coefficients),
         np.where(unpenalised, least_squares.unexplained, lasso.unexplained),
         np.where(unpenalised, least_squares.violations, lasso.violations),
     )

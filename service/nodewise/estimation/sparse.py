@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from nodewise.arrays import Floats, Indices
+from nodewise.arrays import Floats, Indices, Mask
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -85,3 +85,14 @@ def from_entries(rows: Indices, columns: Indices, values: Floats, size: int) -> 
     """From entries in any order, none of them repeated."""
     order = np.argsort(rows * size + columns, kind="stable")
     return Sparse(offsets(np.bincount(rows, minlength=size)), columns[order], values[order])
+
+
+def rows_where(chosen: Mask, first: Sparse, second: Sparse) -> Sparse:
+    """The chosen rows from `first`, and the others from `second`."""
+    own, other = chosen[first.rows], ~chosen[second.rows]
+    return from_entries(
+        np.concatenate([first.rows[own], second.rows[other]]),
+        np.concatenate([first.indices[own], second.indices[other]]),
+        np.concatenate([first.values[own], second.values[other]]),
+        first.size,
+    )
