@@ -25,7 +25,7 @@ import orjson
 
 import nodewise
 from benchmarks.measuring import hardware, heading, row
-from tests.servers import Server, free_port, wait_for
+from tests.servers import Server, reserved_port, wait_for
 
 CLIENTS = 16
 
@@ -68,10 +68,12 @@ class Target:
 
 @contextmanager
 def plain_service() -> Iterator[int]:
-    port = free_port()
-    command = [sys.executable, "-m", "uvicorn", "benchmarks.plain_service:app", f"--port={port}", "--log-level=error"]
+    command = [sys.executable, "-m", "uvicorn", "benchmarks.plain_service:app", "--log-level=error"]
     # Once it is stopped, joblib lists every file that it has to clean up.
-    with subprocess.Popen(command, start_new_session=True, stderr=subprocess.DEVNULL) as process:
+    with (
+        reserved_port() as port,
+        subprocess.Popen([*command, f"--port={port}"], start_new_session=True, stderr=subprocess.DEVNULL) as process,
+    ):
         try:
             wait_for(lambda: listens(port))
             yield port

@@ -3,15 +3,17 @@
 import os
 import subprocess
 import sys
+from contextlib import ExitStack
 
 from distributed import Client
 
-from tests.servers import free_port
+from tests.servers import reserved_port
 
 
 class DaskProcesses:
     def __init__(self, folder, workers=2):
-        self._folder, self._count, self._port = folder, workers, free_port()
+        self._folder, self._count, self._held = folder, workers, ExitStack()
+        self._port = self._held.enter_context(reserved_port())
         self.address = f"tcp://127.0.0.1:{self._port}"
         self.workers = []
 
@@ -54,3 +56,4 @@ class DaskProcesses:
         self.kill_workers(len(self.workers))
         self._scheduler.kill()
         self._scheduler.wait()
+        self._held.close()

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -41,9 +41,16 @@ def problem_in(reply, status):
     return details
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+@contextmanager
+def reserved_port():
+    """A port that the kernel hands to nobody else, also while the server on it is down.
+
+    The socket that holds it never listens, so connections are refused until a server binds it with SO_REUSEADDR.
+    """
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("", 0))
+        yield holder.getsockname()[1]
 
 
 class Server:
@@ -151,11 +158,17 @@ class Postgres:
         if self._as:
             shutil.chown(self._folder, "nobody")
         self._numbers = itertools.count()
-        self.port = free_port()
+        self._held = ExitStack()
+        self.port = self._held.enter_context(reserved_port())
 
     def start(self):
         options = f"-p {self.port} -h 127.0.0.1 -k {self._folder} -c fsync=off -c max_connections=200"
-        self._run("pg_ctl", "start", "-w", "-D", self._folder / "data", "-o", options, "-l", self._folder / "log")
+        log = self._folder / "log"
+        try:
+            self._run("pg_ctl", "start", "-w", "-D", self._folder / "data", "-o", options, "-l", log)
+        except subprocess.CalledProcessError as failure:
+            failure.add_note(log.read_text()[-2000:])
+            raise
 
     def stop(self):
         self._run("pg_ctl", "stop", "-w", "-m", "immediate", "-D", self._folder / "data")
@@ -178,6 +191,7 @@ class Postgres:
     def __exit__(self, *_):
         with suppress(subprocess.CalledProcessError):
             self.stop()
+        self._held.close()
         shutil.rmtree(self._folder)
 
 

@@ -12,7 +12,7 @@ from nodewise.estimation.pool import Pool
 from nodewise.tables import table_from
 from tests.clusters import DaskProcesses
 from tests.reference import chain
-from tests.servers import free_port
+from tests.servers import reserved_port
 
 STABILITY = {"replicates": 600, "case_drops": 0}
 
@@ -90,7 +90,7 @@ def test_a_cancellation_ends_the_run(cluster):
 
 
 def test_work_runs_here_when_the_cluster_is_out_of_reach(caplog):
-    with closing(DaskCluster(f"tcp://127.0.0.1:{free_port()}", least_seconds=0)) as absent:
+    with reserved_port() as port, closing(DaskCluster(f"tcp://127.0.0.1:{port}", least_seconds=0)) as absent:
         assert list(Pool(cluster=absent).map(pow, 2, range(4), 5.0)) == [1, 2, 4, 8]
     assert "runs here instead" in caplog.text
 
