@@ -25,7 +25,14 @@ from nodewise.settings import Settings
 
 Answer = TypeVar("Answer")
 
-_LIBRARIES = ("sklearn.covariance", "sklearn.model_selection", "scipy.sparse.csgraph", "networkx", "pyarrow.compute")
+_LIBRARIES = (
+    "chardet",
+    "networkx",
+    "pyarrow.compute",
+    "scipy.sparse.csgraph",
+    "sklearn.covariance",
+    "sklearn.model_selection",
+)
 """Elsewhere imported on first use. Their modules import one another, so two threads doing that at once can fail."""
 _IDLE_SECONDS = 0.5
 _STORE_THREADS = 8

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from nodewise.tables.readers.encoding import as_utf8
 from tests.tables.samples import LABELS, NAMES, VALUES, assert_same, read, refusal, rows, saved, text, with_column
 
 
@@ -55,11 +56,13 @@ def test_spellings(case):
     [
         *[(each, "größe µg 睡眠 é 👩") for each in ("utf-8", "utf-8-sig", "utf-16")],
         ("utf-16-le", "a b c d e"),
+        ("utf-16-le", "größe µg 睡眠 é a"),
         ("cp1252", "fièvre año größe søvn pressão"),
         ("cp1252", "dose(µg/l) temp(°C) size_µm a b"),
         ("cp1252", "dose(µg/l) a b c d"),
         ("cp1250", "ból nastrój zmęczenie śpiączka sen"),
         ("cp1251", "сон настроение стресс энергия боль"),
+        ("cp1251", "вес рост a b c"),
         ("cp932", "睡眠 気分 ストレス 活力 痛み"),
     ],
 )
@@ -67,6 +70,13 @@ def test_encodings(encoding, names):
     body = text(rows(names=names.split())).encode(encoding)
     assert_same(read(body), names=names.split())
     assert_same(read(body, encoding=encoding), names=names.split())
+
+
+@given(st.lists(st.text(st.characters(categories=["L", "S"]), min_size=1, max_size=8), min_size=1, max_size=4))
+def test_unicode_is_never_taken_for_a_code_page(words):
+    content = ",".join(words) + "\n1,2\n"
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        assert as_utf8(content.encode(encoding), None)[0].decode() == content
 
 
 def test_wrong_encoding():
