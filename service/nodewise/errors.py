@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+MOST_FAULTS = 10
+"""That one error lists."""
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -34,5 +37,14 @@ class Cancelled(NodewiseError):
     """The work was stopped before it finished."""
 
 
+def error_at(pointer: str, message: str) -> InputError:
+    return InputError(message, [Fault(message, pointer=pointer)])
+
+
 def option_error(option: str, message: str) -> InputError:
-    return InputError(message, [Fault(message, pointer=f"/options/{option}")])
+    return error_at(f"/options/{option}", message)
+
+
+def pointer_token(key: str) -> str:
+    """Users' text as one step of a JSON pointer."""
+    return key[:60].replace("~", "~0").replace("/", "~1")

@@ -4,6 +4,9 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ByteSize, PositiveInt, TypeAdapter
 
+LEAST_ROWS = 4
+"""That a fit needs."""
+
 
 def _bytes_in(size: Any) -> Any:
     return int(TypeAdapter(ByteSize).validate_python(size)) if isinstance(size, str) else size

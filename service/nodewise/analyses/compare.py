@@ -7,9 +7,8 @@ import numpy as np
 
 from nodewise.analyses.costs import BYTES_PER_COEFFICIENT, fit_cost, support_at
 from nodewise.analyses.declaration import Analysis, Context, Cost
-from nodewise.analyses.pairs import pair_names
-from nodewise.analyses.preparation import check_limit, prepare, tuning_of
-from nodewise.analyses.presentation import edge_list, records, tuning_report
+from nodewise.analyses.preparation import check_coefficients, check_limit, prepare, tuning_of
+from nodewise.analyses.presentation import edge_list, pair_names, records, tuning_curve, tuning_report
 from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.convergence import convergence_findings
 from nodewise.diagnostics.report import fit_findings
@@ -63,8 +62,7 @@ def _nodewise(
         if error.faults:  # a wrong option, which is the request's fault and not the method's
             raise
         return {"available": False, "reason": str(error)}, {}, []
-    count = len(network.lasso.coefficients.values)
-    check_limit("The number of coefficients", count, context.limits.max_coefficients, "Raise the penalty.")
+    check_coefficients(network, context.limits)
     method: NodewiseMethod = {
         "available": True,
         "edges": edge_list(network.edges, network.refit.weights, names),
@@ -98,11 +96,7 @@ def _glasso(sample: Sample, names: Sequence[str], penalty: float | None, pool: P
         report["summary"] = f"The penalty minimises the extended BIC of the whole graph, with gamma {glasso.GAMMA}."
         if not len(fit.keys):
             report["summary"] += " It prefers no edges, as it often does with few rows; glasso_penalty overrides it."
-        report["curve"] = {
-            "criterion": curve.criterion,
-            "penalties": curve.penalties.tolist(),
-            "values": curve.values.tolist(),
-        }
+        report["curve"] = tuning_curve(curve)
     edges = records(_strongest_first(fit.keys, {"weight": fit.weights}, names))
     return {"available": True, "edges": edges, "tuning": report}, {"glasso": fit.keys}
 

@@ -8,9 +8,8 @@ import numpy as np
 
 from nodewise.analyses.costs import fit_cost
 from nodewise.analyses.declaration import Analysis, Context, Cost
-from nodewise.analyses.pairs import pair_names
 from nodewise.analyses.preparation import Prepared, check_limit, prepare, tuning_of
-from nodewise.analyses.presentation import named, records
+from nodewise.analyses.presentation import named, pair_names, records
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.diagnostics.columns import column_findings
 from nodewise.diagnostics.report import fit_findings
@@ -20,10 +19,9 @@ from nodewise.estimation.network import Network
 from nodewise.estimation.pool import Pool, available_cpus
 from nodewise.estimation.sample import Sample, from_rows
 from nodewise.findings import Finding, counted, quoted, warnings_first
+from nodewise.limits import LEAST_ROWS
 from nodewise.schemas.difference import DifferenceOptions, DifferenceResult, EdgeDifference, Group
 from nodewise.tables.table import Table
-
-_LEAST_ROWS = 4
 
 
 def difference(table: Table, options: DifferenceOptions, context: Context) -> DifferenceResult:
@@ -80,8 +78,8 @@ def _labelled(
 
 
 def _group(whole: Sample, rows: Mask, label: str, pool: Pool) -> Sample:
-    if (count := int(rows.sum())) < _LEAST_ROWS:
-        message = f"The group {quoted(label)} has {counted(count, 'usable row')}, and needs at least {_LEAST_ROWS}."
+    if (count := int(rows.sum())) < LEAST_ROWS:
+        message = f"The group {quoted(label)} has {counted(count, 'usable row')}, and needs at least {LEAST_ROWS}."
         raise option_error("group", message)
     with _about_group(label):
         return from_rows(whole.rows[rows], whole.preparation, pool)
@@ -144,7 +142,7 @@ def _one_for_each_code(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def _seconds_per_permutation(n: int, p: int, options: DifferenceOptions) -> float:
-    return 1e-3 + 2 * fit_cost(max(n // 2, _LEAST_ROWS), p, options).seconds
+    return 1e-3 + 2 * fit_cost(max(n // 2, LEAST_ROWS), p, options).seconds
 
 
 def _cost(n: int, p: int, options: DifferenceOptions) -> Cost:

@@ -4,7 +4,7 @@ from nodewise.analyses import presentation
 from nodewise.analyses.costs import fit_cost
 from nodewise.analyses.declaration import Analysis, Context, Cost
 from nodewise.analyses.path import edge_counts
-from nodewise.analyses.preparation import Prepared, check_limit, prepare, tuning_of
+from nodewise.analyses.preparation import Prepared, check_coefficients, check_limit, prepare, tuning_of
 from nodewise.diagnostics.report import diagnose
 from nodewise.diagnostics.subject import Subject
 from nodewise.estimation.graph import edges_of
@@ -37,12 +37,7 @@ def fit(table: Table, options: FitOptions, context: Context) -> FitResult:
     plotted = presentation.positions(options.residual_points or [], names, "residual_points")
     fitted = 0.7 if options.diagnostics else 0.95
     prepared, network = estimate_network(table, options, context.part(0.0, fitted))
-    check_limit(
-        "The number of coefficients",
-        len(network.lasso.coefficients.values),
-        limits.max_coefficients,
-        "Raise the penalty.",
-    )
+    check_coefficients(network, limits)
     sample, lasso = network.sample, network.lasso.coefficients
     subject = Subject(
         network,

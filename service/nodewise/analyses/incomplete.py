@@ -7,12 +7,10 @@ import numpy as np
 
 from nodewise.arrays import Indices, Mask
 from nodewise.diagnostics.dropped_rows import dropped_rows_finding
-from nodewise.errors import Fault, InputError, LimitError, option_error
+from nodewise.errors import MOST_FAULTS, Fault, InputError, LimitError, option_error
 from nodewise.findings import Finding, counted, listed, quoted
-from nodewise.limits import Limits
+from nodewise.limits import LEAST_ROWS, Limits
 from nodewise.tables.table import Table
-
-_LEAST_ROWS = 4
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,7 @@ def usable_rows(table: Table, missing: Literal["drop", "pairwise", "em", "error"
         raise _missing_cells(table, absent)
     dropped = absent.sum(axis=1) >= (1 if missing == "drop" else len(table.names))
     n, p = len(dropped) - int(dropped.sum()), len(table.names)
-    if missing == "drop" and (n < len(dropped) / 2 or n < _LEAST_ROWS):
+    if missing == "drop" and (n < len(dropped) / 2 or n < LEAST_ROWS):
         counts = absent.sum(axis=0)
         worst = [table.names[column] for column in np.argsort(-counts, kind="stable") if counts[column]]
         raise option_error(
@@ -40,8 +38,8 @@ def usable_rows(table: Table, missing: Literal["drop", "pairwise", "em", "error"
             f"Only {n:,} of {len(dropped):,} rows are complete, too few for missing=drop. Most cells are missing "
             f"from {listed(worst)}. Use missing=pairwise or missing=em, or leave such columns out with exclude.",
         )
-    if n < _LEAST_ROWS:
-        raise InputError(f"Only {counted(n, 'row')} with values, and at least {_LEAST_ROWS} are needed.")
+    if n < LEAST_ROWS:
+        raise InputError(f"Only {counted(n, 'row')} with values, and at least {LEAST_ROWS} are needed.")
     if missing != "drop" and p > limits.max_matrix_nodes:
         raise LimitError(
             f"missing={missing} works on the whole correlation matrix, for up to {limits.max_matrix_nodes:,} "
@@ -55,7 +53,7 @@ def usable_rows(table: Table, missing: Literal["drop", "pairwise", "em", "error"
 
 def _missing_cells(table: Table, absent: Mask) -> InputError:
     faults = []
-    for row in np.flatnonzero(absent.any(axis=1))[:10].tolist():
+    for row in np.flatnonzero(absent.any(axis=1))[:MOST_FAULTS].tolist():
         name = table.names[absent[row].argmax()]
         faults.append(Fault(f"{quoted(name)} is missing in {quoted(table.row_name(row))}.", column=name[:100]))
     return InputError(

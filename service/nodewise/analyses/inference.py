@@ -7,9 +7,8 @@ import numpy as np
 
 from nodewise.analyses.costs import BYTES_PER_COEFFICIENT, sample_cost, solving_seconds
 from nodewise.analyses.declaration import Analysis, Context, Cost
-from nodewise.analyses.pairs import pair_names
 from nodewise.analyses.preparation import check_limit, prepare
-from nodewise.analyses.presentation import named, positions, records
+from nodewise.analyses.presentation import named, pair_names, positions, records
 from nodewise.arrays import Indices
 from nodewise.diagnostics.columns import column_findings
 from nodewise.errors import option_error

@@ -8,13 +8,11 @@ from pydantic_core import ErrorDetails
 
 from nodewise.analyses.declaration import OptionsT
 from nodewise.analyses.spelling import Kind, kinds_of, values_in
-from nodewise.errors import Fault, InputError, option_error
+from nodewise.errors import MOST_FAULTS, Fault, InputError, option_error, pointer_token
 from nodewise.findings import quoted
 
 Texts = Sequence[tuple[str, str]]
 """Options as names and texts, in which a name may be repeated."""
-
-_MOST_FAULTS = 10
 
 
 def options_from(
@@ -57,7 +55,7 @@ def _tidied(value: Any, kind: Kind) -> Any:
 
 
 def _refuse_unknown(names: Iterable[str], known: Mapping[str, Kind]) -> None:
-    unknown = list(dict.fromkeys(name for name in names if name not in known))[:_MOST_FAULTS]
+    unknown = list(dict.fromkeys(name for name in names if name not in known))[:MOST_FAULTS]
     if unknown:
         raise _error([Fault(_unknown(name, known), _pointer([name])) for name in unknown])
 
@@ -72,7 +70,7 @@ def _unknown(name: str, known: Iterable[str]) -> str:
 
 
 def _refusal(error: ValidationError) -> InputError:
-    details = error.errors(include_url=False, include_input=False)[:_MOST_FAULTS]
+    details = error.errors(include_url=False, include_input=False)[:MOST_FAULTS]
     for detail in details:
         if isinstance(cause := detail.get("ctx", {}).get("error"), InputError):
             return cause
@@ -88,7 +86,7 @@ def _wording(detail: ErrorDetails) -> str:
 
 
 def _pointer(parts: Iterable[str | int]) -> str:
-    return "/".join(["/options", *(str(part)[:60].replace("~", "~0").replace("/", "~1") for part in parts)])
+    return "/".join(["/options", *(pointer_token(str(part)) for part in parts)])
 
 
 def _error(faults: list[Fault]) -> InputError:

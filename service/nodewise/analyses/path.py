@@ -6,9 +6,8 @@ import numpy as np
 
 from nodewise.analyses.costs import BYTES_PER_COEFFICIENT, sample_cost, solving_seconds, support_at
 from nodewise.analyses.declaration import Analysis, Context, Cost
-from nodewise.analyses.pairs import pair_names
 from nodewise.analyses.preparation import Prepared, check_limit, prepare
-from nodewise.analyses.presentation import records
+from nodewise.analyses.presentation import pair_names, records
 from nodewise.arrays import Indices
 from nodewise.diagnostics.convergence import convergence_findings
 from nodewise.estimation.graph import Edges, edges_of

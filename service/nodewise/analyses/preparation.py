@@ -13,6 +13,7 @@ from nodewise.diagnostics.columns import column_findings
 from nodewise.errors import LimitError, option_error
 from nodewise.estimation.covariance import from_covariance
 from nodewise.estimation.missing import TooFewSharedRows
+from nodewise.estimation.network import Network
 from nodewise.estimation.pool import Pool
 from nodewise.estimation.sample import Preparation, Sample, from_rows
 from nodewise.estimation.tuning import tuning_rule
@@ -73,6 +74,11 @@ def tuning_of(options: NetworkOptions, limits: Limits) -> TuningRule:
 def check_limit(what: str, size: float, limit: int, advice: str = "") -> None:
     if size > limit:
         raise LimitError(f"{what} would be {size:,.0f}, and the limit is {limit:,}. {advice}".strip())
+
+
+def check_coefficients(network: Network, limits: Limits) -> None:
+    count = len(network.lasso.coefficients.values)
+    check_limit("The number of coefficients", count, limits.max_coefficients, "Raise the penalty.")
 
 
 def settings_of(options: Options) -> dict[str, Any]:

@@ -14,9 +14,10 @@ from nodewise.estimation.graph import Edges
 from nodewise.estimation.network import Network
 from nodewise.estimation.pool import Pool
 from nodewise.estimation.sparse import Sparse
+from nodewise.estimation.tuning.choice import Curve
 from nodewise.findings import listed
 from nodewise.schemas.fit import Adjacency, FitOptions, Matrices, Node
-from nodewise.schemas.result import Edge, TuningReport
+from nodewise.schemas.result import Edge, TuningCurve, TuningReport
 
 
 def positions(wanted: Sequence[str], names: Sequence[str], option: str) -> list[int]:
@@ -32,6 +33,12 @@ def named(indices: Indices, names: Sequence[str]) -> list[str]:
     return np.array(names, object)[indices].tolist()
 
 
+def pair_names(keys: Indices, names: Sequence[str]) -> dict[str, list[str]]:
+    """The columns `source` and `target`."""
+    sources, targets = np.divmod(keys, len(names))
+    return {"source": named(sources, names), "target": named(targets, names)}
+
+
 def tuning_report(network: Network, rule: str) -> TuningReport:
     choice = network.choice
     shared = (choice.penalties == choice.penalties[0]).all()
@@ -41,13 +48,13 @@ def tuning_report(network: Network, rule: str) -> TuningReport:
         "summary": choice.summary,
         "evidence": dict(choice.evidence),
     }
-    if (curve := choice.curve) is not None:
-        report["curve"] = {
-            "criterion": curve.criterion,
-            "penalties": curve.penalties.tolist(),
-            "values": curve.values.tolist(),
-        }
+    if choice.curve is not None:
+        report["curve"] = tuning_curve(choice.curve)
     return report
+
+
+def tuning_curve(curve: Curve) -> TuningCurve:
+    return {"criterion": curve.criterion, "penalties": curve.penalties.tolist(), "values": curve.values.tolist()}
 
 
 def by_name(coefficients: Sparse, names: Sequence[str]) -> dict[str, dict[str, float]]:

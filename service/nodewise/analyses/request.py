@@ -8,7 +8,7 @@ import numpy as np
 
 from nodewise.analyses.declaration import Analysis, Context, Cost
 from nodewise.analyses.options import Texts, grouped, options_from
-from nodewise.errors import Fault, InputError
+from nodewise.errors import InputError, error_at
 from nodewise.exports import Format, formats_of
 from nodewise.findings import quoted
 from nodewise.limits import Limits
@@ -53,8 +53,7 @@ class Task:
 def format_named(analysis: str, name: str) -> Format:
     formats = formats_of(analysis)
     if name not in formats:
-        message = f"{analysis} has no format {quoted(name)}. Its formats are {', '.join(formats)}."
-        raise InputError(message, [Fault(message, pointer="/format")])
+        raise error_at("/format", f"{analysis} has no format {quoted(name)}. Its formats are {', '.join(formats)}.")
     return formats[name]
 
 

@@ -8,9 +8,8 @@ import numpy as np
 from nodewise.analyses.costs import BYTES_PER_COEFFICIENT, fit_cost, sample_cost
 from nodewise.analyses.declaration import Analysis, Context, Cost
 from nodewise.analyses.fit import estimate_network
-from nodewise.analyses.pairs import pair_names
-from nodewise.analyses.preparation import check_limit, tuning_of
-from nodewise.analyses.presentation import records, tuning_report
+from nodewise.analyses.preparation import check_coefficients, check_limit, tuning_of
+from nodewise.analyses.presentation import pair_names, records, tuning_report
 from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.report import fit_findings
 from nodewise.errors import option_error
@@ -41,8 +40,7 @@ def stability(table: Table, options: StabilityOptions, context: Context) -> Stab
     work = np.cumsum([1, count, _FITS_PER_BOOTSTRAP * count, options.case_drops])
     fitted, subsampled, bootstrapped, _ = (work / work[-1]).tolist()
     prepared, network = estimate_network(table, options, context.part(0.0, fitted))
-    size = len(network.lasso.coefficients.values)
-    check_limit("The number of coefficients", size, context.limits.max_coefficients, "Raise the penalty.")
+    check_coefficients(network, context.limits)
     sample, tuning = resampled.with_redundant_columns_blank(network.sample), tuning_of(options, context.limits)
     seconds = _seconds_per_fit(sample.n, sample.p, options)
     plan = Plan(sample, tuning, options.rule, options.centrality, options.seed, seconds)

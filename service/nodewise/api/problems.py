@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from typing_extensions import TypedDict
 
 from nodewise.capacity.refusals import Busy, DeadlinePassed, Unavailable
-from nodewise.errors import Cancelled, Fault, LimitError, NodewiseError
+from nodewise.errors import MOST_FAULTS, Cancelled, Fault, LimitError, NodewiseError
 from nodewise.jobs.records import Failure, NoSuchJob
 
 MEDIA_TYPE = "application/problem+json"
@@ -68,7 +68,7 @@ def problem(status: int, detail: str, faults: Sequence[Fault] = ()) -> Problem:
         "title": _TITLES[status],
         "status": status,
         "detail": _cut(detail, 1200),
-        "errors": [_cause(fault) for fault in faults[:10]],
+        "errors": [_cause(fault) for fault in faults[:MOST_FAULTS]],
     }
     while len(orjson.dumps(details)) > _MOST_BYTES and details["errors"]:
         details["errors"].pop()

@@ -24,7 +24,7 @@ def result_response(content: bytes | bytearray, analysis: str, export: Format) -
     headers = {"Cache-Control": "no-store"}
     if export.media_type != "application/json":
         headers["Content-Security-Policy"] = _NO_SCRIPTS
-        headers["Content-Disposition"] = f'inline; filename="nodewise-{analysis}.{export.suffix.lstrip(".")}"'
+        headers["Content-Disposition"] = f'inline; filename="nodewise-{analysis}{export.suffix}"'
     return Response(memoryview(content), headers=headers, media_type=export.media_type)
 
 

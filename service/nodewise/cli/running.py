@@ -52,7 +52,7 @@ def _result(analysis: Analysis[Any, Any], file: Path | None, texts: Texts, forma
 def _default_format(analysis: str, output: Path | None) -> str:
     if output is None:
         return TABLE if sys.stdout.isatty() else "json"
-    suffixes = {f".{export.suffix.lstrip('.')}": name for name, export in reversed(list(formats_of(analysis).items()))}
+    suffixes = {export.suffix: name for name, export in reversed(list(formats_of(analysis).items()))}
     known = {"": "json", ".txt": TABLE, **suffixes}
     if output.suffix.lower() not in known:
         raise InputError(f"{analysis} writes no {output.suffix} files. Use {', '.join(suffixes)}, or give --format.")

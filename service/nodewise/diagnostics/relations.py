@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask, Singles
-from nodewise.diagnostics.shapes import Shapes, over_nodes
+from nodewise.diagnostics.shapes import Shapes
 from nodewise.estimation.compiled import kernel, step
 from nodewise.estimation.moments import SECONDS_PER_PRODUCT
 from nodewise.estimation.pool import Pool
@@ -37,8 +37,8 @@ def residuals_of(columns: Singles, coefficients: Sparse, pool: Pool, residuals: 
     """Z - Z B', missing wherever the node or one of its neighbours is. Fills and returns `residuals`."""
     residuals[:] = columns
     seconds = len(coefficients.values) * columns.shape[1] * 1e-10
-    over_nodes(
-        lambda start, stop: _subtract(columns, *coefficients, start, stop, residuals), len(columns), seconds, pool
+    pool.over_nodes(
+        lambda start, stop: _subtract(columns, *coefficients, start, stop, residuals), len(columns), seconds
     )
     return residuals
 
@@ -52,7 +52,7 @@ def relations_of(
     weights = coefficients.values * columns.scale[coefficients.indices]
     arrays = (columns.standard, columns.tamed, residuals.standard, residuals.tamed, *coefficients[:2], weights)
     seconds = (4 * p + len(weights)) * n * 2e-10
-    over_nodes(lambda start, stop: _relate(*arrays, refitted, start, stop, trends, squares), p, seconds, pool.silent())
+    pool.silent().over_nodes(lambda start, stop: _relate(*arrays, refitted, start, stop, trends, squares), p, seconds)
     curvature, variance_trend, unevenness, variance_drift = trends
     best = _best_squares(residuals.tamed, squares, pool)
     return Relations(curvature, variance_trend, unevenness, variance_drift, *best)

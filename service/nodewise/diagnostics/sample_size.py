@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
-from nodewise.diagnostics.shapes import over_nodes
 from nodewise.diagnostics.subject import Subject, Verdict, worst_first
 from nodewise.estimation.compiled import kernel
 from nodewise.estimation.gram import Gram
@@ -68,11 +67,10 @@ def _inflation(network: Network, pool: Pool) -> Floats:
     neighbours, gram, refitted = network.refit.coefficients, network.sample.gram, network.refit.refitted
     inflation, sizes = np.ones(neighbours.size), np.minimum(neighbours.counts, _MOST_NEIGHBOURS_FACTORED)
     seconds = float(sizes @ sizes) * (20 + gram.columns.shape[1]) * 1e-10
-    over_nodes(
+    pool.over_nodes(
         lambda start, stop: _inflate(gram, neighbours.indptr, neighbours.indices, refitted, start, stop, inflation),
         neighbours.size,
         seconds,
-        pool,
     )
     return inflation
 

@@ -1,13 +1,12 @@
 """The shape of each of many vectors: columns, residuals or principal components."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from nodewise.arrays import Floats, Singles
 from nodewise.estimation.compiled import kernel, step
-from nodewise.estimation.pool import Pool, blocks
+from nodewise.estimation.pool import Pool
 
 _TAMED_AT = 2.5
 _TRIMMED_AT = 3.0
@@ -47,19 +46,13 @@ class Shapes:
         return self.skew * self.skew - self.kurtosis
 
 
-def over_nodes(task: Callable[[int, int], object], count: int, seconds: float, pool: Pool) -> None:
-    """Run `task(start, stop)`, which writes into shared arrays, on blocks of nodes."""
-    list(pool.local().map(lambda _, block: task(block.start, block.stop), None, blocks(count, seconds), seconds))
-
-
 def shapes_of(vectors: Singles, least_sd: float, pool: Pool, room: Singles | None = None) -> Shapes:
     """Standardises `vectors` in place. `room` is an array of the same shape to hold `tamed`."""
     tamed, figures = np.empty_like(vectors) if room is None else room, np.zeros((11, len(vectors)))
-    over_nodes(
+    pool.over_nodes(
         lambda start, stop: _describe(vectors, start, stop, least_sd, tamed, figures),
         len(vectors),
         vectors.size * 5e-10,
-        pool,
     )
     n = float(vectors.shape[1])
     return Shapes(vectors, tamed, n if figures[0].min() == n else figures[0], *figures[1:])

@@ -75,6 +75,10 @@ class Pool:
             self.report(done / len(items))
             yield outcome
 
+    def over_nodes(self, task: Callable[[int, int], object], count: int, seconds: float) -> None:
+        """Run `task(start, stop)`, which writes into shared arrays, on blocks of nodes."""
+        list(self.local().map(lambda _, block: task(block.start, block.stop), None, blocks(count, seconds), seconds))
+
     def _outcomes(
         self, task: Callable[[Shared, Item], Outcome], shared: Shared, items: Sequence[Item], seconds: float
     ) -> Iterator[Outcome]:

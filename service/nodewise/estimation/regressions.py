@@ -139,7 +139,7 @@ def _seconds_per_node(gram: Gram, support: float, steps: int) -> float:
 def _least_squares(sample: Sample) -> Regressions:
     """With W the inverse of G, node j has coefficients -W_jk / W_jj and leaves 1 / W_jj unexplained."""
     nodes = np.flatnonzero(sample.usable)
-    if sample.n <= len(nodes) or not sample.independent:
+    if not sample.independent:
         raise InputError(
             f"A penalty of 0 is least squares, which is not defined for {len(nodes):,} columns and "
             f"{sample.n:,} rows: it needs more rows than columns. Give a penalty above 0."

@@ -14,7 +14,7 @@ from nodewise.analyses.request import Request, format_named, read
 from nodewise.capacity.memory import Claim
 from nodewise.capacity.refusals import Unavailable
 from nodewise.capacity.resources import Resources
-from nodewise.errors import Cancelled, LimitError, NodewiseError
+from nodewise.errors import MOST_FAULTS, Cancelled, LimitError, NodewiseError
 from nodewise.jobs.records import Failure, Job, NoSuchJob
 from nodewise.jobs.store import Store
 from nodewise.schemas.jobs import Status
@@ -59,7 +59,9 @@ class Attempt:
         except (Cancelled, NoSuchJob):
             raise
         except NodewiseError as error:
-            return Failure("limit" if isinstance(error, LimitError) else "input", str(error), error.faults[:10])
+            return Failure(
+                "limit" if isinstance(error, LimitError) else "input", str(error), error.faults[:MOST_FAULTS]
+            )
         except MemoryError:
             return Failure("limit", "The work ran out of memory. Use fewer rows or columns, or lighter options.")
         except Exception:

@@ -4,13 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nodewise.errors import Fault, InputError
+from nodewise.errors import MOST_FAULTS, Fault, InputError
 from nodewise.findings import counted, quoted
 from nodewise.tables.cells import Notation, mark_hint, read_cell
 from nodewise.tables.grid import Grid
 from nodewise.tables.roles import Census
-
-MOST_FAULTS = 10
 
 
 def check_readable(grid: Grid, census: Census, columns: Sequence[int], names: Sequence[str]) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from nodewise.arrays import Floats
-from nodewise.errors import InputError
+from nodewise.errors import MOST_FAULTS, InputError
 from nodewise.findings import counted, quoted
 from nodewise.schemas.reading import TableOptions
 from nodewise.tables.columns import Columns, assemble, choose, take
@@ -54,7 +54,7 @@ def matrix_table(columns: Columns, options: TableOptions) -> Table:
     values = _completed(take(grid.values, numeric))
     if chosen != list(range(len(numeric))):
         values = values[np.ix_(chosen, chosen)]
-    absent = [divmod(at, len(chosen)) for at in np.flatnonzero(np.isnan(values))[:10].tolist()]
+    absent = [divmod(at, len(chosen)) for at in np.flatnonzero(np.isnan(values))[:MOST_FAULTS].tolist()]
     check_complete(grid, [(chosen[row], numeric[chosen[column]]) for row, column in absent], columns.names.unique)
     return replace(assemble(grid, names, chosen, values, []), n_samples=options.n_samples, complete=True)
 

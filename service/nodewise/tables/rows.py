@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from nodewise.errors import Fault, InputError
+from nodewise.errors import MOST_FAULTS, Fault, InputError
 from nodewise.findings import counted
 from nodewise.schemas.reading import Reading, TableOptions
 from nodewise.tables.cells import Notation, as_text, read_cells
@@ -95,7 +95,7 @@ class RowCollector:
             self._notes.append(row)
             return None
         self._ragged.append(row)
-        if len(self._ragged) >= 10:
+        if len(self._ragged) >= MOST_FAULTS:
             raise self._ragged_error()
         return None
 
@@ -156,6 +156,6 @@ class RowCollector:
         width = self.layout.width
         faults = [
             Fault(f"Line {line} has {counted(len(cells), 'cell')}, but the table has {width:,}.", line=line)
-            for line, cells in sorted(self._ragged, key=lambda row: row.line)[:10]
+            for line, cells in sorted(self._ragged, key=lambda row: row.line)[:MOST_FAULTS]
         ]
         return InputError(f"{faults[0].detail} Every row needs one cell for each column.", faults)

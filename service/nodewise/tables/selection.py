@@ -6,7 +6,7 @@ import numpy as np
 
 from nodewise.errors import InputError, option_error
 from nodewise.findings import counted, listed, quoted
-from nodewise.limits import Limits
+from nodewise.limits import LEAST_ROWS, Limits
 from nodewise.schemas.reading import TableOptions
 from nodewise.tables import matrix
 from nodewise.tables.cells import Notation, read_cell
@@ -17,8 +17,6 @@ from nodewise.tables.groups import read_groups
 from nodewise.tables.roles import Reason
 from nodewise.tables.sizes import check_size
 from nodewise.tables.table import Table
-
-_FEWEST_ROWS = 4
 
 
 def select(grid: Grid, options: TableOptions, limits: Limits, group: str | None) -> Table:
@@ -76,7 +74,7 @@ def _observations(
     ignored = [] if options.columns else ignored + columns.ignored(but=left_out)
     check_size(len(grid.values), len(chosen), limits)
     check_readable(grid, columns.census, chosen, names.unique)
-    if len(grid.values) < _FEWEST_ROWS or len(chosen) < 2:
+    if len(grid.values) < LEAST_ROWS or len(chosen) < 2:
         raise _too_small(len(grid.values), len(chosen), ignored)
     table = assemble(grid, names, chosen, take(grid.values, chosen), ignored)
     groups = read_groups(grid, grouping[0], names.unique[grouping[0]]) if grouping else None
@@ -113,6 +111,6 @@ def _transposed(
 def _too_small(rows: int, columns: int, ignored: list[tuple[str, Reason]]) -> InputError:
     aside = f" Set aside as no variables: {listed([name for name, _ in ignored])}." if ignored else ""
     return InputError(
-        f"A fit needs at least {_FEWEST_ROWS} rows and 2 columns of numbers, and the input has "
+        f"A fit needs at least {LEAST_ROWS} rows and 2 columns of numbers, and the input has "
         f"{counted(rows, 'row')} and {counted(columns, 'column')}.{aside}"
     )

@@ -7,11 +7,11 @@ from typing import Any
 
 import orjson
 
-from nodewise.errors import Fault, InputError, LimitError
+from nodewise.errors import MOST_FAULTS, Fault, InputError, LimitError, error_at, pointer_token
 from nodewise.findings import listed, quoted
 from nodewise.limits import Limits
 from nodewise.tables.readers.json_outline import Member, outline
-from nodewise.tables.readers.json_rows import JsonRows, pointer_token, refusal, syntax_error
+from nodewise.tables.readers.json_rows import JsonRows, syntax_error
 from nodewise.tables.readers.source import Source
 from nodewise.tables.sizes import MIB, Bytes
 
@@ -51,7 +51,7 @@ def _find_rows(body: Bytes, members: list[Member]) -> tuple[str, Member | None]:
         and (match := _KEY_OF_ROWS.search(body, max(member.start - 200, 0), member.start))
     ]
     if len(found) > 1:
-        raise refusal(f"/{found[1][0]}", "A request holds one table: give data or correlation, and only once.")
+        raise error_at(f"/{found[1][0]}", "A request holds one table: give data or correlation, and only once.")
     return found[0] if found else ("", None)
 
 
@@ -81,7 +81,7 @@ def _refuse_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     for name, value in pairs:
         if found.setdefault(name, value) != value:
             pointer = f"/{name}" if name in _KEYS else f"/options/{pointer_token(name)}"
-            raise refusal(pointer, f"{quoted(name)} is given twice, with different values.")
+            raise error_at(pointer, f"{quoted(name)} is given twice, with different values.")
     return found
 
 
@@ -96,7 +96,7 @@ def _check_request(request: dict[str, Any], key: str) -> tuple[dict[str, Any], l
     """The request's options and names."""
     unknown = [name for name in request if name not in _KEYS]
     if unknown:
-        faults = [Fault(f"Unknown key {quoted(name)}.", f"/{pointer_token(name)}") for name in unknown[:10]]
+        faults = [Fault(f"Unknown key {quoted(name)}.", f"/{pointer_token(name)}") for name in unknown[:MOST_FAULTS]]
         raise InputError(
             f"Unknown key {listed(unknown)}. A request holds data (an array of rows) or correlation, names, "
             "and options, where every option goes. From pandas, save with orient='records'.",
@@ -104,13 +104,13 @@ def _check_request(request: dict[str, Any], key: str) -> tuple[dict[str, Any], l
         )
     for name in ("data", "correlation"):
         if request.get(name) != ([] if name == key else None):
-            raise refusal(f"/{name}", f"{name} must be one array of rows, such as [[1.5, 2], [3, 4.5]].")
+            raise error_at(f"/{name}", f"{name} must be one array of rows, such as [[1.5, 2], [3, 4.5]].")
     options, names = request.get("options"), request.get("names")
     if not isinstance(options, dict | None):
-        raise refusal("/options", 'options must be an object, such as {"penalty": 0.1}.')
+        raise error_at("/options", 'options must be an object, such as {"penalty": 0.1}.')
     if not isinstance(names, list | None):
-        raise refusal("/names", "names must be an array of strings, one a column.")
+        raise error_at("/names", "names must be an array of strings, one a column.")
     for at, name in enumerate(names or ()):
         if not isinstance(name, str):
-            raise refusal(f"/names/{at}", f"/names/{at} must be a string.")
+            raise error_at(f"/names/{at}", f"/names/{at} must be a string.")
     return options or {}, names or None

@@ -11,7 +11,7 @@ import numpy as np
 import orjson
 import simdjson
 
-from nodewise.errors import Fault, InputError
+from nodewise.errors import MOST_FAULTS, Fault, InputError, error_at, pointer_token
 from nodewise.findings import counted
 from nodewise.limits import Limits
 from nodewise.schemas.reading import TableOptions
@@ -29,18 +29,10 @@ _CELLS_A_KEY = 3
 _SPARE_CELLS = 100_000
 
 
-def refusal(pointer: str, message: str) -> InputError:
-    return InputError(message, [Fault(message, pointer=pointer)])
-
-
 def syntax_error(body: Bytes, at: int, reason: str) -> InputError:
     line, column = sizes.count_byte(body, b"\n", 0, at) + 1, at - body.rfind(b"\n", 0, at)
     message = f"The JSON is not valid at line {line}, character {column}: {reason[:100]}."
     return InputError(message, [Fault(message, line=line)])
-
-
-def pointer_token(key: str) -> str:
-    return key[:60].replace("~", "~0").replace("/", "~1")
 
 
 @dataclass
@@ -89,7 +81,7 @@ class JsonRows:
             count += len(rows)
         if self.names is not None and count and len(self.names) != grid.values.shape[1]:
             cells = counted(grid.values.shape[1], "cell")
-            raise refusal("/names", f"There are {counted(len(self.names), 'name')}, but each row has {cells}.")
+            raise error_at("/names", f"There are {counted(len(self.names), 'name')}, but each row has {cells}.")
         grid.pointer = lambda row, column: f"{self._root}/{row}/{column}"
         return grid
 
@@ -103,7 +95,7 @@ class JsonRows:
 
     def _read_objects(self, missing: frozenset[str]) -> Grid:
         if self.names is not None:
-            raise refusal("/names", "Rows that are objects bring their own names: leave names out.")
+            raise error_at("/names", "Rows that are objects bring their own names: leave names out.")
         keys: dict[str, None] = {}
         grid, count = self._grid(self.member.rows, 0, None), 0
         for start, block in self._blocks():
@@ -128,7 +120,7 @@ class JsonRows:
         height, known = grid.values.shape
         sizes.check_size(height, width, self.limits)
         if height * width > self._cells:
-            raise refusal(self._root, "The rows share few of their keys. Give each the same keys, with null.")
+            raise error_at(self._root, "The rows share few of their keys. Give each the same keys, with null.")
         grid.values = np.pad(grid.values, ((0, 0), (0, width - known)), constant_values=np.nan)
         grid.codes = None if grid.codes is None else np.pad(grid.codes, ((0, 0), (0, width - known)))
         return grid
@@ -177,6 +169,6 @@ class JsonRows:
             elif width is not None and len(rows[at - first]) != width:
                 cells = counted(len(rows[at - first]), "cell")
                 faults.append(Fault(f"The row {pointer} has {cells}, but the first has {width:,}.", pointer))
-            if len(faults) == 10:
+            if len(faults) == MOST_FAULTS:
                 break
         raise InputError(faults[0].detail, faults)

@@ -13,7 +13,7 @@ from nodewise.estimation.compiled import ZERO, kernel, step
 from nodewise.estimation.gram import Gram
 from nodewise.estimation.graph import Edges
 from nodewise.estimation.observations import given_graph
-from nodewise.estimation.pool import Pool, blocks
+from nodewise.estimation.pool import Pool
 from nodewise.estimation.sample import Sample
 from nodewise.estimation.solver.support import (
     DEPENDENT,
@@ -34,7 +34,7 @@ class Evidence:
     """Scores the candidates under one graph after another, redoing only the nodes whose neighbours changed."""
 
     def __init__(self, sample: Sample, candidates: Candidates, first_graph: Mask, pool: Pool) -> None:
-        self._sample, self._candidates, self._pool = sample, candidates, pool.local()
+        self._sample, self._candidates, self._pool = sample, candidates, pool
         self._sides = np.empty((len(candidates.pairs), 3))
         self._joined = np.full(len(candidates.pairs), -1, np.int8)
         degree = 1 + 2 * np.count_nonzero(first_graph) / sample.p
@@ -46,12 +46,10 @@ class Evidence:
         sample, candidates = self._sample, self._candidates
         lists = (candidates.indptr, candidates.partners, candidates.pairs)
 
-        def update(_: None, block: range) -> None:
-            _update_sides(
-                sample.gram, float(sample.n), *lists, graph, self._joined, self._sides, block.start, block.stop
-            )
+        def update(start: int, stop: int) -> None:
+            _update_sides(sample.gram, float(sample.n), *lists, graph, self._joined, self._sides, start, stop)
 
-        list(self._pool.map(update, None, blocks(sample.p, self._seconds), self._seconds))
+        self._pool.over_nodes(update, sample.p, self._seconds)
         return _pool_sides(self._sides, candidates.pairs) * self._shares
 
 
