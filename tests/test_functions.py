@@ -9,6 +9,7 @@ import pytest
 import nodewise
 from nodewise.analyses.examples import example_request
 from nodewise.analyses.registry import NAMES, analysis_named
+from tests.reference import chain
 
 FILE = Path(__file__).parent.parent / "examples" / "wellbeing.csv"
 
@@ -43,3 +44,27 @@ def test_a_wrong_option_is_an_input_error():
 def test_help_shows_the_options():
     assert inspect.signature(nodewise.stability).parameters["replicates"].default == 1000
     assert "false discovery rate" in nodewise.inference.__doc__
+
+
+@pytest.mark.parametrize(
+    ("analysis", "options"),
+    [
+        ("fit", {}),
+        ("compare", {"glasso_penalty": 0.5}),
+        ("inference", {}),
+        ("stability", {"replicates": 5, "case_drops": 0}),
+        ("difference", {"group": "site", "permutations": 3}),
+    ],
+)
+def test_a_total_score_in_wide_data_is_named_and_has_no_edges(analysis, options):
+    columns = {f"x{at}": column for at, column in enumerate(chain(70, 90).T)}
+    columns["total"] = columns["x0"] + columns["x1"] + columns["x2"]
+    if "group" in options:
+        columns["site"] = np.arange(70) % 2
+    result = getattr(nodewise, analysis)(columns, **options)
+    [finding] = [finding for finding in result["diagnostics"]["findings"] if finding["code"] == "collinear_columns"]
+    assert finding["nodes"] == ["total"]
+    assert "'x0', 'x1', 'x2'" in finding["message"]
+    edges = (result["methods"]["glasso"] if analysis == "compare" else result)["edges"]
+    assert edges
+    assert all(edge["target"] != "total" for edge in edges)

@@ -119,10 +119,24 @@ def test_a_total_score_is_set_aside(penalty):
     assert result == pytest.approx(np.pad(dense(X, penalty=penalty), (0, 1)), abs=1e-9)
 
 
+@pytest.mark.parametrize("options", [{}, {"rule": "and"}, {"penalty": 0.2}])
+def test_a_total_score_is_set_aside_among_more_columns_than_rows(options):
+    X = chain(80, 120)
+    result = dense(np.column_stack([X, X[:, :4].sum(axis=1)]), **options)
+    assert result == pytest.approx(np.pad(dense(X, **options), (0, 1)), abs=1e-9)
+
+
+def test_rare_events_that_add_up_by_chance_stay():
+    X = np.column_stack([chain(40, 60), np.eye(40)[:, :2], np.eye(40)[:, :2].sum(axis=1)])
+    result = dense(X, penalty=0.3)
+    assert result[-1, -3:-1].all()
+    assert kkt_violation(X, result, 0.3) < 1e-7
+
+
 def test_a_combination_among_more_columns_than_rows_still_converges():
     X = chain(20, 40)
     X[:, 5] = X[:, 1] + X[:, 2]
-    assert kkt_violation(X, dense(X, penalty=1e-4), 1e-4) < 1e-7
+    assert kkt_violation(X, penalty_path(X, [1e-4]).coefs[0].toarray(), 1e-4) < 1e-7
 
 
 def test_the_input_is_left_alone_whatever_its_layout():

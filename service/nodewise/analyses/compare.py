@@ -16,7 +16,7 @@ from nodewise.errors import InputError
 from nodewise.estimation import glasso
 from nodewise.estimation.inference.discoveries import discover
 from nodewise.estimation.inference.exact import exact_test
-from nodewise.estimation.network import Network, estimate
+from nodewise.estimation.network import Network, estimate_without_combinations
 from nodewise.estimation.pool import Pool
 from nodewise.estimation.sample import Sample
 from nodewise.estimation.tuning.choice import TuningRule
@@ -40,8 +40,8 @@ Graphs = dict[Graph, Indices]
 def compare(table: Table, options: CompareOptions, context: Context) -> CompareResult:
     tuning = tuning_of(options, context.limits)
     prepared = prepare(table, options, context.part(0.0, 0.05))
-    sample, names = prepared.sample, table.names
-    nodewise, own, findings = _nodewise(sample, tuning, names, options, context.part(0.05, 0.15))
+    names = table.names
+    nodewise, own, findings, sample = _nodewise(prepared.sample, tuning, names, options, context.part(0.05, 0.15))
     ols, tested = _ols(sample, names, options.fdr, context.part(0.15, 0.2))
     graphical, penalised = _glasso(sample, names, options.glasso_penalty, context.pool.part(0.2, 1.0))
     context.pool.report(1.0)
@@ -49,19 +49,20 @@ def compare(table: Table, options: CompareOptions, context: Context) -> CompareR
         **prepared.result(options),
         "methods": {"nodewise": nodewise, "glasso": graphical, "ols": ols},
         "overlaps": _overlaps(own | penalised | tested),
-        "diagnostics": {"findings": warnings_first(prepared.findings + findings)},
+        "diagnostics": {"findings": warnings_first(prepared.with_sample(sample).findings + findings)},
     }
 
 
 def _nodewise(
     sample: Sample, tuning: TuningRule, names: Sequence[str], options: CompareOptions, context: Context
-) -> tuple[NodewiseMethod, Graphs, list[Finding]]:
+) -> tuple[NodewiseMethod, Graphs, list[Finding], Sample]:
+    """Also the sample for the other methods, without the combinations that this one reveals."""
     try:
-        network = _converged(estimate(sample, tuning, options.rule, context.pool), names)
+        network = _converged(estimate_without_combinations(sample, tuning, options.rule, context.pool), names)
     except InputError as error:
         if error.faults:  # a wrong option, which is the request's fault and not the method's
             raise
-        return {"available": False, "reason": str(error)}, {}, []
+        return {"available": False, "reason": str(error)}, {}, [], sample
     check_coefficients(network, context.limits)
     method: NodewiseMethod = {
         "available": True,
@@ -69,7 +70,7 @@ def _nodewise(
         "tuning": tuning_report(network, options.resolved_tuning),
     }
     graphs: Graphs = {"nodewise_or": network.selected.keys, "nodewise_and": network.selected.under("and").keys}
-    return method, graphs, fit_findings(network, names)
+    return method, graphs, fit_findings(network, names), network.sample
 
 
 def _converged(network: Network, names: Sequence[str]) -> Network:

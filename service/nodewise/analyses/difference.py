@@ -15,7 +15,7 @@ from nodewise.diagnostics.columns import column_findings
 from nodewise.diagnostics.report import fit_findings
 from nodewise.errors import InputError, option_error
 from nodewise.estimation.difference import Contrast, Pooled, Verdict, aligned, permutation_test
-from nodewise.estimation.network import Network
+from nodewise.estimation.network import Network, estimate_without_combinations
 from nodewise.estimation.pool import Pool, available_cpus
 from nodewise.estimation.sample import Sample, from_rows
 from nodewise.findings import Finding, counted, quoted, warnings_first
@@ -31,6 +31,8 @@ def difference(table: Table, options: DifferenceOptions, context: Context) -> Di
     names, labels, pool = table.names, table.groups.labels, context.pool.silent()
     tuning, start = tuning_of(options, context.limits), 1 / (1 + options.permutations)
     prepared, membership = _labelled(table, table.groups.membership, options, Context(pool, context.limits))
+    if not prepared.sample.independent:
+        prepared = prepared.with_sample(estimate_without_combinations(prepared.sample, tuning, "or", pool).sample)
     whole = prepared.sample
     groups = [_group(whole, membership == at, label, pool) for at, label in enumerate(labels)]
     usable = whole.usable & groups[0].usable & groups[1].usable

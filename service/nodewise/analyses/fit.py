@@ -8,7 +8,7 @@ from nodewise.analyses.preparation import Prepared, check_coefficients, check_li
 from nodewise.diagnostics.report import diagnose
 from nodewise.diagnostics.subject import Subject
 from nodewise.estimation.graph import edges_of
-from nodewise.estimation.network import Network, estimate
+from nodewise.estimation.network import Network, estimate_without_combinations
 from nodewise.estimation.path import along_grid, default_grid
 from nodewise.estimation.pool import Pool, available_cpus
 from nodewise.estimation.sizes import rescaled
@@ -22,7 +22,8 @@ def estimate_network(table: Table, options: NetworkOptions, context: Context) ->
     tuning = tuning_of(options, context.limits)
     read = 0.5 * (1 - tuning.share_of_work)
     prepared = prepare(table, options, context.part(0.0, read))
-    return prepared, estimate(prepared.sample, tuning, options.rule, context.pool.part(read, 1.0))
+    network = estimate_without_combinations(prepared.sample, tuning, options.rule, context.pool.part(read, 1.0))
+    return prepared.with_sample(network.sample), network
 
 
 def fit(table: Table, options: FitOptions, context: Context) -> FitResult:

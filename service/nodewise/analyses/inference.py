@@ -10,7 +10,6 @@ from nodewise.analyses.declaration import Analysis, Context, Cost
 from nodewise.analyses.preparation import check_limit, prepare
 from nodewise.analyses.presentation import named, pair_names, positions, records
 from nodewise.arrays import Indices
-from nodewise.diagnostics.columns import column_findings
 from nodewise.errors import option_error
 from nodewise.estimation.inference.discoveries import Tested, discover
 from nodewise.estimation.inference.exact import exact_test
@@ -44,9 +43,8 @@ def inference(table: Table, options: InferenceOptions, context: Context) -> Infe
     most_edges = context.limits.max_coefficients // 2
     found = discover(robust or plain, sample, options.fdr, wanted, most_edges, pool.part(0.3, 1.0))
     edges = found.edges.at(np.lexsort((-np.abs(found.edges.estimates), found.edges.p_values)))
-    # The tests can reveal more collinear columns, so the later finding of a code replaces the earlier.
-    about_data = {finding["code"]: finding for finding in [*prepared.findings, *column_findings(sample, names)]}
-    findings = [*about_data.values(), *_shape_findings(robust, names, options), *_size_findings(sample, method, edges)]
+    about_data = prepared.with_sample(sample).findings
+    findings = [*about_data, *_shape_findings(robust, names, options), *_size_findings(sample, method, edges)]
     return {
         **prepared.result(options),
         "test": {

@@ -33,7 +33,15 @@ class Prepared:
     sample: Sample
     kept: Indices | None
     """The table's rows that are in the sample; None if all are."""
-    findings: list[Finding]
+    about_rows: list[Finding]
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [*self.table.findings, *self.about_rows, *column_findings(self.sample, self.table.names)]
+
+    def with_sample(self, sample: Sample) -> "Prepared":
+        """An estimate can reveal more columns to set aside."""
+        return Prepared(self.table, sample, self.kept, self.about_rows)
 
     def result(self, options: Options) -> Result:
         """The fields that every result starts with."""
@@ -61,7 +69,7 @@ def prepare(table: Table, options: SampleOptions, context: Context) -> Prepared:
         )
     if not standardize:
         _check_scales(sample.moments.sd, table.names)
-    return Prepared(table, sample, kept, [*table.findings, *dropped, *column_findings(sample, table.names)])
+    return Prepared(table, sample, kept, dropped)
 
 
 def tuning_of(options: NetworkOptions, limits: Limits) -> TuningRule:

@@ -2,11 +2,14 @@
 
 import numpy as np
 
-from nodewise.arrays import Indices, Mask
+from nodewise.arrays import Floats, Indices, Mask
 from nodewise.estimation.compiled import ZERO, kernel
 from nodewise.estimation.definiteness import is_positive_definite
 from nodewise.estimation.gram import Gram
 from nodewise.estimation.solver.support import DEPENDENT, append, correlations, empty_support, solve
+from nodewise.estimation.sparse import Sparse
+
+_SPARE_ROWS = 10
 
 Sources = dict[int, tuple[int, ...]]
 """Each redundant column, and the earlier ones that it is made of."""
@@ -34,6 +37,24 @@ def combinations(gram: Gram, usable: Mask) -> Sources:
         return {}
     recipes = _eliminate(gram, nodes)
     return {int(row[0]): tuple(row[1:].tolist()) for row in recipes}
+
+
+def revealed(gram: Gram, supports: Sparse, unexplained: Floats, rows: Floats | None) -> Sources:
+    """With more columns than rows, a total score shows only as a least-squares fit with no residual."""
+    found: Sources = {}
+    for node in np.flatnonzero(unexplained <= DEPENDENT).tolist():
+        members = np.sort(np.append(supports.indices[supports.indptr[node] : supports.indptr[node + 1]], node))
+        variances, relations = np.linalg.eigh(gram.between(members, members))
+        related = members[np.abs(relations[:, 0]) > 1e-4]
+        if variances[0] < DEPENDENT and (rows is None or _beyond_chance(rows[:, related])):
+            found.setdefault(int(related[-1]), tuple(related[:-1].tolist()))
+    return found
+
+
+def _beyond_chance(rows: Floats) -> bool:
+    """Among many columns of few rows, or of rare events, some add up by chance. The commonest row proves nothing."""
+    commonest = np.unique(rows, axis=0, return_counts=True)[1].max()
+    return bool(len(rows) - commonest >= rows.shape[1] + _SPARE_ROWS)
 
 
 @kernel

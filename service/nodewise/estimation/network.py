@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from nodewise.estimation.collinearity import revealed
 from nodewise.estimation.graph import EdgeRule, Edges, edges_of
 from nodewise.estimation.pool import Pool
 from nodewise.estimation.refit import Refit, refit
@@ -39,3 +42,18 @@ def estimate(sample: Sample, tuning: TuningRule, rule: EdgeRule, pool: Pool) -> 
         edges,
         refit(sample, edges, lasso.unexplained, pool.part(0.95, 1.0)),
     )
+
+
+def estimate_without_combinations(sample: Sample, tuning: TuningRule, rule: EdgeRule, pool: Pool) -> Network:
+    """Starts again while the estimate reveals columns that are combinations of others, with those set aside."""
+    while True:
+        network = estimate(sample, tuning, rule, pool)
+        if sample.independent:
+            return network
+        pool = pool.silent()
+        # On the OR graph, so that `rule` never changes the regressions.
+        fit = network.refit if rule == "or" else refit(sample, network.selected, network.lasso.unexplained, pool)
+        unexplained = np.where(fit.refitted, fit.unexplained, 1.0)
+        if not (combinations := revealed(sample.gram, fit.coefficients, unexplained, sample.values)):
+            return network
+        sample = sample.without(combinations)

@@ -65,6 +65,10 @@ class Sample:
         """The p of the tuning formulas: the usable columns, and at least 2."""
         return max(int(self.usable.sum()), 2)
 
+    def without(self, combinations: collinearity.Sources) -> "Sample":
+        """The same with these columns set aside too."""
+        return _with_columns_set_aside(replace(self, collinear=self.collinear | combinations))
+
     def gram_for(self, typical_support: float, pool: Pool) -> Gram:
         """With G formed in full, once, if supports of about this size make that worth while."""
         if not self._formed and self.gram.worth_forming(typical_support):

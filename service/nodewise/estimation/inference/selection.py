@@ -2,13 +2,12 @@
 by least squares. A cost is the chi-square that a stated number of unrelated columns would pass by chance.
 """
 
-from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
 
 from nodewise.arrays import Floats
-from nodewise.estimation.collinearity import Sources
+from nodewise.estimation.collinearity import revealed
 from nodewise.estimation.graph import edges_of
 from nodewise.estimation.inference.neighbourhood import NeighbourhoodTest
 from nodewise.estimation.observations import given_graph
@@ -16,7 +15,6 @@ from nodewise.estimation.pool import Pool
 from nodewise.estimation.regressions import regress, walk
 from nodewise.estimation.sample import Sample
 from nodewise.estimation.solver.knots import Knots
-from nodewise.estimation.solver.support import DEPENDENT
 from nodewise.estimation.sparse import Sparse, offsets
 
 _STRICT = 0.05
@@ -31,11 +29,9 @@ def neighbourhood_test(sample: Sample, pool: Pool) -> tuple[Sample, Neighbourhoo
     while True:
         knots = walk(sample, costs[1], _PATIENCE, pool)
         strict, unexplained = _select(sample, knots, costs[0], pool.silent())
-        if not (combinations := _combinations(sample, strict, unexplained)):
+        if not (combinations := revealed(sample.gram, strict, unexplained, sample.values)):
             break
-        weights, pool = sample.gram.weights.copy(), pool.silent()
-        weights[list(combinations)] = np.inf
-        sample = replace(sample, gram=sample.gram._replace(weights=weights), collinear=sample.collinear | combinations)
+        sample, pool = sample.without(combinations), pool.silent()
     wider = _select(sample, knots, costs[1], pool.silent())[0]
     return sample, NeighbourhoodTest(
         sample.gram, given_graph(sample, edges_of(strict), unexplained, pool.silent()), strict, wider
@@ -51,14 +47,3 @@ def _select(sample: Sample, knots: Knots, cost: float, pool: Pool) -> tuple[Spar
     penalties = np.maximum(knots.ends[best] * (1 + 1e-7), 1e-6 * knots.ends[best - 1])
     fits = regress(sample, np.where(knots.sizes[best] > 0, penalties, np.inf), pool)
     return fits.coefficients, knots.unexplained[best]
-
-
-def _combinations(sample: Sample, supports: Sparse, unexplained: Floats) -> Sources:
-    """With more columns than rows, a total score shows only as a fit with no residual."""
-    found: Sources = {}
-    for node in np.flatnonzero(unexplained <= DEPENDENT).tolist():
-        members = np.sort(np.append(supports.indices[supports.indptr[node] : supports.indptr[node + 1]], node))
-        relation = np.linalg.eigh(sample.gram.between(members, members))[1][:, 0]
-        *sources, last = members[np.abs(relation) > 1e-4].tolist()
-        found.setdefault(last, tuple(sources))
-    return found
