@@ -20,12 +20,13 @@ FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 # Sums may be reordered so that they vectorise, but NaN and infinity keep their meaning.
 _FAST_MATH = {"reassoc", "contract", "nsz"}
 _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": _FAST_MATH, "error_model": "numpy", "no_cfunc_wrapper": True}
-_STEP_OPTIONS: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "_nrt": False}
+_STEP_OPTIONS: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
 
 # numba compiles a callee again for each literal that it is called with, but not for these.
 ZERO, ONE = cast(int, np.int64(0)), cast(int, np.int64(1))
 
 _STAMPS: dict[str, bytes] = {}
+_OWN_SOURCE = Path(__file__).read_bytes()  # other options give other machine code
 
 
 def kernel(function: FunctionT) -> FunctionT:
@@ -38,7 +39,8 @@ def kernel(function: FunctionT) -> FunctionT:
 def step(function: FunctionT) -> FunctionT:
     """A part of a kernel that allocates nothing, and that Python does not call.
 
-    It keeps no reference counts, whose atomic updates would cost more than a small regression does.
+    It is inlined and keeps no reference counts: passing its arrays, word by word, and counting them would each
+    cost more than a small regression does.
     """
     _stamp(function.__module__)
     return cast(FunctionT, numba.njit(**_STEP_OPTIONS)(function))
@@ -52,7 +54,7 @@ def _stamp(name: str) -> bytes:
             getattr(value, "__module__", None) or getattr(value, "__name__", "") for value in vars(module).values()
         }
         imported = b"".join(_STAMPS[home] for home in sorted(homes & _STAMPS.keys()))
-        _STAMPS[name] = hashlib.sha256(Path(str(module.__file__)).read_bytes() + imported).digest()
+        _STAMPS[name] = hashlib.sha256(Path(str(module.__file__)).read_bytes() + imported + _OWN_SOURCE).digest()
     return _STAMPS[name]
 
 
