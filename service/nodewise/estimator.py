@@ -124,7 +124,10 @@ class NodewiseLasso(BaseEstimator):
         context = Context(pool_of(parameters.pop("n_jobs", None)))
         options = options_from(NetworkOptions, as_json(NetworkOptions, parameters))
         prepared, network = estimate_network(_table(X, options, context), options, context)
-        validate_data(self, X, skip_check_array=True)
+        if type(X) is np.ndarray and not hasattr(self, "feature_names_in_"):
+            self.n_features_in_ = X.shape[1]  # all that the slower call below would do
+        else:
+            validate_data(self, X, skip_check_array=True)
         self.names_ = list(prepared.table.names)
         self.n_samples_ = network.sample.n
         self.coef_ = sizes.rescaled(network.lasso.coefficients, network.sample.scales).to_scipy()

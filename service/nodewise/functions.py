@@ -16,11 +16,10 @@ from nodewise.analyses.spelling import kinds_of
 from nodewise.errors import InputError
 from nodewise.estimation.blas import one_blas_thread
 from nodewise.estimation.pool import pool_of
-from nodewise.limits import Limits
+from nodewise.limits import DEFAULT_LIMITS, Limits
 from nodewise.schemas.base import Options
 from nodewise.tables import open_document, table_from
 
-_DEFAULT_LIMITS = Limits()
 _ABOUT_DATA = """\
 X
     An array, a list of rows, a dict of columns, a pandas, polars or Arrow table, or the path of a file.
@@ -43,7 +42,7 @@ def analysis_function(name: str) -> Callable[..., Any]:
         *,
         names: Sequence[str] | None = None,
         n_jobs: int | None = None,
-        limits: Limits = _DEFAULT_LIMITS,
+        limits: Limits = DEFAULT_LIMITS,
         **keywords: Any,
     ) -> Any:
         typed = as_json(analysis.options, keywords)
@@ -59,7 +58,7 @@ def analysis_function(name: str) -> Callable[..., Any]:
         return analysis.run(table, options, Context(pool_of(n_jobs), limits))
 
     @one_blas_thread()
-    def without_data(*, limits: Limits = _DEFAULT_LIMITS, **keywords: Any) -> Any:
+    def without_data(*, limits: Limits = DEFAULT_LIMITS, **keywords: Any) -> Any:
         options = options_from(analysis.options, as_json(analysis.options, keywords))
         return analysis.run(NO_TABLE, options, Context(limits=limits))
 

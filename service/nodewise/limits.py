@@ -16,7 +16,7 @@ ByteCount = Annotated[PositiveInt, BeforeValidator(_bytes_in)]
 """A number of bytes, which may be written with a unit, such as `512MiB`."""
 
 
-class Limits(BaseModel):
+class Limits(BaseModel, frozen=True):
     max_body_bytes: ByteCount = 512 * 2**20
     max_cells: PositiveInt = 100_000_000
     max_columns: PositiveInt = 50_000
@@ -26,3 +26,6 @@ class Limits(BaseModel):
     max_penalties: PositiveInt = 1_000
     max_coefficients: PositiveInt = 20_000_000
     """Non-zero coefficients in one result, over all its penalties."""
+
+
+DEFAULT_LIMITS = Limits()

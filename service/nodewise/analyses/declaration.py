@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from nodewise.estimation.pool import Pool
-from nodewise.limits import Limits
+from nodewise.limits import DEFAULT_LIMITS, Limits
 from nodewise.schemas.base import Options
 from nodewise.tables.table import Table
 
@@ -18,7 +18,7 @@ class Context:
     """Where an analysis runs, and within which limits."""
 
     pool: Pool = field(default_factory=Pool)
-    limits: Limits = field(default_factory=Limits)
+    limits: Limits = DEFAULT_LIMITS
 
     def part(self, start: float, stop: float) -> "Context":
         """For a stage that spans `start` to `stop` of the progress."""

@@ -12,6 +12,7 @@ from nodewise.diagnostics.subject import Subject, Verdict, worst_first
 from nodewise.estimation.chunks import for_kernel, over_chunks
 from nodewise.estimation.compiled import kernel
 from nodewise.estimation.moments import reciprocal
+from nodewise.estimation.pool import joined
 from nodewise.findings import Finding, counted, listed, quoted
 from nodewise.schemas.diagnostics import Outlier
 
@@ -87,7 +88,7 @@ def _extreme_values(evidence: Evidence, tails: int) -> _Cells | None:
         return None
     pool = evidence.subject.pool.silent()
     parts = over_chunks(lambda chunk: _worst_in_rows(chunk, centre, factors, limits), sample.rows, pool)
-    return _Cells(*map(np.concatenate, zip(*parts, strict=True)))
+    return _Cells(*joined(parts))
 
 
 def _extreme_residuals(evidence: Evidence, tails: int) -> _Cells:

@@ -20,7 +20,7 @@ def copies(gram: Gram, usable: Mask) -> Sources:
     near_one = 1 - gram.error - DEPENDENT
     found: Sources = {}
     free = usable.copy()
-    for column in np.flatnonzero(usable & (gram.strongest >= near_one)).tolist():
+    for column in (usable & (gram.strongest >= near_one)).nonzero()[0].tolist():
         earlier = np.flatnonzero((np.abs(gram.screen[column, :column]) >= near_one / gram.step) & free[:column])
         exact = gram.between(np.array([column]), earlier)[0]
         originals = earlier[1 - exact**2 < DEPENDENT]
@@ -31,7 +31,7 @@ def copies(gram: Gram, usable: Mask) -> Sources:
 
 def combinations(gram: Gram, usable: Mask) -> Sources:
     """Needs more rows than usable columns; with fewer, every column is a combination of others."""
-    nodes = np.flatnonzero(usable)
+    nodes = usable.nonzero()[0]
     correlation = gram.exact if len(gram.exact) == len(nodes) else gram.between(nodes, nodes)
     if is_positive_definite(correlation, DEPENDENT):
         return {}

@@ -21,7 +21,7 @@ Screen = NDArray[np.signedinteger]
 _MOST_FINE_NODES = 23_000  # a 16-bit screen of 1 GB
 _MOST_EXACT_NODES = 2_500  # a float64 matrix of 50 MB
 _SINGLE_ROUNDING = 2.0**-24
-_NONE = np.empty((0, 0))
+_NONE, _NOT_FINE, _NOT_COARSE = (np.empty((0, 0), kind) for kind in (np.float64, np.int16, np.int8))
 
 
 class Gram(NamedTuple):
@@ -76,7 +76,7 @@ def from_matrix(correlation: Floats, rank: int) -> Gram:
     screen = _empty_screen(len(correlation))
     for start in range(0, len(correlation), 512):
         rows = correlation[start : start + 512].astype(np.float32)
-        _quantise(rows, screen[start : start + 512], 0, np.float32(np.iinfo(screen.dtype).max))
+        _quantise(rows, screen[start : start + 512], 0, np.float32(_units(screen)))
     return _finished(screen, 4 * _SINGLE_ROUNDING, correlation, _NONE, rank)
 
 
@@ -84,7 +84,7 @@ def from_columns(columns: Floats, singles: Singles, pool: Pool) -> Gram:
     """One triangle of G, in float32 tiles: half the time of X'X and never p x p floats in memory."""
     p, n = columns.shape
     screen = _empty_screen(p)
-    units = np.float32(np.iinfo(screen.dtype).max)
+    units = np.float32(_units(screen))
     _fill_symmetric(screen, singles, lambda tile, rows, left: _quantise(tile, rows, left, units), pool)
     return _finished(screen, (n + 6) * _SINGLE_ROUNDING, _NONE, columns, n - 1)
 
@@ -92,17 +92,7 @@ def from_columns(columns: Floats, singles: Singles, pool: Pool) -> Gram:
 def unscreened(exact: Floats = _NONE, columns: Floats = _NONE) -> Gram:
     """Second moments that are only looked up and never searched, such as those of held-out rows."""
     p = max(len(exact), len(columns))
-    return Gram(
-        np.empty((0, 0), np.int16),
-        np.empty((0, 0), np.int8),
-        0.0,
-        0.0,
-        exact,
-        columns,
-        np.ones(p),
-        np.ones(p),
-        p,
-    )
+    return Gram(_NOT_FINE, _NOT_COARSE, 0.0, 0.0, exact, columns, np.ones(p), np.ones(p), p)
 
 
 def _fill_symmetric(
@@ -130,17 +120,16 @@ def _empty_screen(p: int) -> Screen:
     return np.empty((p, p), np.int16 if p <= _MOST_FINE_NODES else np.int8)
 
 
+def _units(screen: Screen) -> int:
+    """What stands for a correlation of 1."""
+    return 32_767 if screen.itemsize == 2 else 127
+
+
 def _finished(screen: Screen, rounding: float, exact: Floats, columns: Floats, rank: int) -> Gram:
-    np.fill_diagonal(screen, 0)
-    step = 1.0 / np.iinfo(screen.dtype).max
-    width = {"fine" if screen.dtype == np.int16 else "coarse": screen}
-    return unscreened(exact, columns)._replace(
-        **width,  # type: ignore[arg-type]
-        step=step,
-        error=step / 2 + rounding,
-        strongest=_largest_in_rows(screen) * step,
-        rank=min(rank, len(screen)),
-    )
+    p, step = len(screen), 1.0 / _units(screen)
+    screens: Any = (screen, _NOT_COARSE) if screen.itemsize == 2 else (_NOT_FINE, screen)
+    strongest = _largest_off_diagonal(screen) * step
+    return Gram(screens[0], screens[1], step, step / 2 + rounding, exact, columns, np.ones(p), strongest, min(rank, p))
 
 
 @kernel
@@ -152,10 +141,12 @@ def _quantise(tile: Singles, rows: Screen, left: int, units: np.float32) -> None
 
 
 @kernel
-def _largest_in_rows(screen: Screen) -> Floats:
+def _largest_off_diagonal(screen: Screen) -> Floats:
+    """In each row. Sets the diagonal to 0."""
     largest = np.empty(len(screen))
     for i in range(len(screen)):
         row, most = screen[i], np.int16(0)
+        row[i] = 0
         for j in range(len(row)):
             most = max(most, np.int16(abs(row[j])))
         largest[i] = most

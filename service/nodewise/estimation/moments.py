@@ -27,6 +27,7 @@ class Moments:
 def correlate(values: Floats, pool: Pool) -> tuple[Moments, Floats]:
     """The p x p correlation matrix, with zeros for a constant column."""
     mean, spread = _centre_and_spread(values, pool)
+    _check_range(mean)
     n, p = values.shape
     shared = (values, mean, reciprocal(spread))
     rows = slices(n, max(_CELLS_PER_CHUNK // p, min(2 * p, (n + 1) // 2, 2048)))
@@ -35,7 +36,7 @@ def correlate(values: Floats, pool: Pool) -> tuple[Moments, Floats]:
     for part in parts:
         products += part
     norms, correlation = normalised(products)
-    return Moments(mean, spread * norms / np.sqrt(n)), correlation
+    return Moments(mean, spread * norms / n**0.5), correlation
 
 
 def unit_columns(values: Floats, pool: Pool) -> tuple[Moments, Floats, Singles]:
@@ -66,12 +67,9 @@ def standard_rows(values: Floats, moments: Moments, pool: Pool) -> Singles:
 
 
 def normalised(covariance: Floats) -> tuple[Floats, Floats]:
-    """The square roots of the diagonal, and the matrix scaled by them in place."""
-    norms = np.sqrt(covariance.diagonal())
-    factors = reciprocal(norms)
-    covariance *= factors
-    covariance *= factors[:, None]
-    return norms, covariance
+    """The square roots of the diagonal, and the matrix scaled by them, which may overwrite it."""
+    correlation = np.ascontiguousarray(covariance)
+    return _normalise(correlation), correlation
 
 
 def largest_kurtosis(values: Floats, moments: Moments, pool: Pool) -> float:
@@ -81,9 +79,13 @@ def largest_kurtosis(values: Floats, moments: Moments, pool: Pool) -> float:
     return float(sum(parts, np.zeros(p)).max() / n)
 
 
+@kernel
 def reciprocal(scales: Floats) -> Floats:
     """1 / scale, and 0 for a constant column."""
-    return np.divide(1.0, scales, out=np.zeros(len(scales)), where=scales > 0)
+    factors = np.empty(len(scales))
+    for j in range(len(scales)):
+        factors[j] = 1.0 / scales[j] if scales[j] > 0 else 0.0
+    return factors
 
 
 def _centre_and_spread(values: Floats, pool: Pool) -> tuple[Floats, Floats]:
@@ -92,15 +94,12 @@ def _centre_and_spread(values: Floats, pool: Pool) -> tuple[Floats, Floats]:
     Sums are of distances from the first value, which keeps the digits of a column far from 0, and
     dividing by the spread keeps squares from overflowing or vanishing in extreme units.
     """
-    n, p = values.shape
     origin = values[0].copy()
-    total, spread = np.zeros(p), np.zeros(p)
-    for part_total, part_spread in over_chunks(lambda rows: _distances(rows, origin), values, pool.silent()):
-        total += part_total
-        np.maximum(spread, part_spread, out=spread)
-    _check_range(total)
-    spread[spread <= _ROUNDING * np.abs(origin) + 1e-300] = 0.0
-    return origin + total / n, spread
+    parts = over_chunks(lambda rows: _distances(rows, origin), values, pool.silent())
+    total, spread = next(parts)
+    for more, wider in parts:
+        total, spread = total + more, np.maximum(spread, wider)
+    return _settled(origin, total, spread, len(values))
 
 
 def _check_range(sums: Floats) -> None:
@@ -115,6 +114,18 @@ def _cross_products(shared: tuple[Floats, Floats, Floats], part: slice) -> Float
 
 
 @kernel
+def _normalise(covariance: Floats) -> Floats:
+    norms = np.empty(len(covariance))
+    for j in range(len(norms)):
+        norms[j] = np.sqrt(covariance[j, j])
+    factors = reciprocal(norms)
+    for i in range(len(norms)):
+        for j in range(len(norms)):
+            covariance[i, j] = covariance[i, j] * factors[j] * factors[i]
+    return norms
+
+
+@kernel
 def _distances(rows: Floats, origin: Floats) -> tuple[Floats, Floats]:
     total, spread = np.zeros(len(origin)), np.zeros(len(origin))
     for i in range(len(rows)):
@@ -122,6 +133,15 @@ def _distances(rows: Floats, origin: Floats) -> tuple[Floats, Floats]:
             distance = rows[i, j] - origin[j]
             total[j] += distance
             spread[j] = max(spread[j], abs(distance))
+    return total, spread
+
+
+@kernel
+def _settled(origin: Floats, total: Floats, spread: Floats, n: int) -> tuple[Floats, Floats]:
+    """A spread that is only rounding is none."""
+    for j in range(len(origin)):
+        total[j] = origin[j] + total[j] / n
+        spread[j] = spread[j] if spread[j] > _ROUNDING * abs(origin[j]) + 1e-300 else 0.0
     return total, spread
 
 

@@ -1,9 +1,12 @@
 """Spreads blocks of nodes, or whole replicates, over joblib workers."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, Protocol, TypeVar
+
+import numpy as np
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
@@ -71,13 +74,17 @@ class Pool:
         `seconds` is a rough forecast of all the work on one core. For a cluster, `task` must be a
         module-level function and `shared` must pickle, with arrays that are never changed afterwards.
         """
-        for done, outcome in enumerate(self._outcomes(task, shared, items, seconds), start=1):
-            self.report(done / len(items))
-            yield outcome
+        outcomes = self._outcomes(task, shared, items, seconds)
+        return outcomes if self.report is _nothing else self._reported(outcomes, len(items))
 
     def over_nodes(self, task: Callable[[int, int], object], count: int, seconds: float) -> None:
         """Run `task(start, stop)`, which writes into shared arrays, on blocks of nodes."""
         list(self.local().map(lambda _, block: task(block.start, block.stop), None, blocks(count, seconds), seconds))
+
+    def _reported(self, outcomes: Iterator[Outcome], count: int) -> Iterator[Outcome]:
+        for done, outcome in enumerate(outcomes, start=1):
+            self.report(done / count)
+            yield outcome
 
     def _outcomes(
         self, task: Callable[[Shared, Item], Outcome], shared: Shared, items: Sequence[Item], seconds: float
@@ -108,10 +115,16 @@ def pool_of(n_jobs: int | None) -> Pool:
     return Pool(max(available_cpus() + 1 + n_jobs, 1) if n_jobs and n_jobs < 0 else n_jobs)
 
 
+def joined(parts: Iterable[tuple[np.ndarray, ...]]) -> tuple[np.ndarray, ...]:
+    """Each block's arrays end to end."""
+    found = list(parts)
+    return found[0] if len(found) == 1 else tuple(map(np.concatenate, zip(*found, strict=True)))
+
+
 def blocks(count: int, seconds: float) -> list[range]:
     """Cut `count` equal pieces of work into runs that balance well and can be cancelled soon."""
     if seconds < _SECONDS_WORTH_THREADS:
         return [range(count)]
     wanted = max(min(seconds / _SECONDS_WORTH_THREADS * 2, 8), min(seconds / 0.01, 64), seconds / _SECONDS_PER_BLOCK)
-    size = max(1, int(count / wanted + 0.999))
+    size = math.ceil(count / (2 * math.ceil(wanted / 2))) or 1  # an odd number leaves one of two workers idle
     return [range(start, min(start + size, count)) for start in range(0, count, size)]

@@ -8,7 +8,7 @@ from nodewise.arrays import Floats, Indices, Mask
 from nodewise.estimation.compiled import ZERO, kernel
 from nodewise.estimation.gram import Gram
 from nodewise.estimation.graph import Edges, edges_of
-from nodewise.estimation.pool import Pool, blocks
+from nodewise.estimation.pool import Pool, blocks, joined
 from nodewise.estimation.sample import Sample
 from nodewise.estimation.solver.support import DEPENDENT, append, empty_support, least_squares
 from nodewise.estimation.sparse import Sparse
@@ -31,19 +31,38 @@ class Refit:
 def refit(sample: Sample, edges: Edges, stand_in_unexplained: Floats, pool: Pool) -> Refit:
     """A node is refitted when it has at most half as many neighbours as observations."""
     neighbours = edges.adjacency()
-    degrees = neighbours.counts
-    wanted = degrees <= sample.sizes / 2
-    sizes = degrees[wanted].astype(np.float64)
-    gram = sample.gram_for(float(sizes @ sizes / sample.p) ** 0.5, pool)
-    n = 0 if len(gram.exact) else sample.n
-    seconds = float((sizes**2) @ (sizes + n + 20)) * 1e-10
+    wanted, squares, cubes = _workload(neighbours.indptr, sample.sizes)
+    gram = sample.gram_for((squares / sample.p) ** 0.5, pool)
+    seconds = (cubes + squares * (20 + (0 if len(gram.exact) else sample.n))) * 1e-10
     parts = pool.map(_refit_block, (gram, neighbours, wanted), blocks(sample.p, seconds), seconds)
-    values, unexplained = map(np.concatenate, zip(*parts, strict=True))
-    refitted = ~np.isnan(unexplained)
+    values, unexplained = joined(parts)
+    refitted = unexplained >= 0
     coefficients = neighbours.with_values(values)
     pairs = edges_of(coefficients)
-    weights = np.sign(pairs.forward) * np.sqrt(np.clip(pairs.forward * pairs.backward, 0.0, 1.0)) + 0.0
+    weights = _partial_correlations(pairs.forward, pairs.backward)
     return Refit(coefficients, np.where(refitted, unexplained, stand_in_unexplained), refitted, weights)
+
+
+@kernel
+def _workload(indptr: Indices, sizes: Floats) -> tuple[Mask, float, float]:
+    """The nodes to refit, and the sums of the squares and cubes of their degrees."""
+    wanted, squares, cubes = np.empty(len(sizes), np.bool_), 0.0, 0.0
+    for node in range(len(sizes)):
+        degree = indptr[node + 1] - indptr[node]
+        wanted[node] = degree <= sizes[node] / 2
+        squares += wanted[node] * degree**2
+        cubes += wanted[node] * degree**3
+    return wanted, squares, cubes
+
+
+@kernel
+def _partial_correlations(forward: Floats, backward: Floats) -> Floats:
+    weights = np.zeros(len(forward))
+    for edge in range(len(forward)):
+        product = forward[edge] * backward[edge]
+        if product > 0:
+            weights[edge] = np.copysign(np.sqrt(min(product, 1.0)), forward[edge])
+    return weights
 
 
 def _refit_block(shared: tuple[Gram, Sparse, Mask], block: range) -> tuple[Floats, Floats]:

@@ -9,7 +9,7 @@ from nodewise.arrays import Floats, Indices
 from nodewise.errors import InputError
 from nodewise.estimation.compiled import kernel
 from nodewise.estimation.gram import Gram
-from nodewise.estimation.pool import Pool, blocks
+from nodewise.estimation.pool import Pool, blocks, joined
 from nodewise.estimation.sample import Sample
 from nodewise.estimation.solver.knots import Knots, walk_nodes
 from nodewise.estimation.solver.lasso import solve_nodes
@@ -39,20 +39,19 @@ def regress(sample: Sample, penalties: Floats, pool: Pool) -> Regressions:
 
 def regress_along(sample: Sample, grid: Floats, pool: Pool) -> list[Regressions]:
     """`grid` has one row a step, falling, and one column a node."""
-    unpenalised = (grid == 0) & sample.usable
-    least_squares = _least_squares(sample) if unpenalised.any() else None
-    by_node = np.ascontiguousarray(np.where(grid == 0, np.inf, grid / sample.penalty_units).T)
-    support = _typical_support(sample.gram, by_node.min(axis=1))
+    by_node, least = _by_node(np.array(grid, order="C"), sample.penalty_units)
+    unpenalised = None if grid.all() else (grid == 0) & sample.usable
+    least_squares = _least_squares(sample) if unpenalised is not None and unpenalised.any() else None
+    support = _typical_support(sample.gram, least)
     gram = sample.gram_for(support, pool)
     seconds = sample.p * _seconds_per_node(gram, support, len(grid))
     parts = list(pool.map(_solve_block, (gram, by_node), blocks(sample.p, seconds), seconds))
-    unexplained = np.concatenate([part[1] for part in parts])
-    violations = np.concatenate([part[2] for part in parts])
+    unexplained, violations = joined(part[1:] for part in parts)
     steps = [
         Regressions(grid[step], stacked([part[0][step] for part in parts]), unexplained[:, step], violations[:, step])
         for step in range(len(grid))
     ]
-    if least_squares is None:
+    if least_squares is None or unpenalised is None:
         return steps
     return [_merged(step, least_squares, nodes) for step, nodes in zip(steps, unpenalised, strict=True)]
 
@@ -62,7 +61,7 @@ def walk(sample: Sample, cost: float, patience: float, pool: Pool) -> Knots:
     seconds = sample.p * _seconds_per_node(sample.gram, 8 + min(sample.p, sample.n) / 100, 8)
     shared = (sample.gram, sample.sizes, cost, patience)
     parts = pool.map(_walk_block, shared, blocks(sample.p, seconds), seconds)
-    knots = Knots(*map(np.concatenate, zip(*parts, strict=True)))
+    knots = Knots(*joined(parts))
     return knots._replace(ends=knots.ends * np.repeat(sample.penalty_units, knots.counts))
 
 
@@ -70,6 +69,17 @@ def largest_penalties(sample: Sample) -> Floats:
     """For each node, the smallest penalty at which it has no neighbour."""
     knots = walk(sample, 0.0, -1.0, Pool(workers=1))
     return knots.ends
+
+
+@kernel
+def _by_node(grid: Floats, units: Floats) -> tuple[Floats, Floats]:
+    """The solver's penalties, one row a node, and the least of each row. It skips those of 0."""
+    by_node, least = np.empty((len(units), len(grid))), np.full(len(units), np.inf)
+    for node in range(len(units)):
+        for step in range(len(grid)):
+            by_node[node, step] = grid[step, node] / units[node] if grid[step, node] else np.inf
+            least[node] = min(least[node], by_node[node, step])
+    return by_node, least
 
 
 def _walk_block(shared: tuple[Gram, Floats, float, float], block: range) -> Knots:
@@ -133,7 +143,7 @@ def _typical_support(gram: Gram, penalties: Floats) -> float:
 
 def _seconds_per_node(gram: Gram, support: float, steps: int) -> float:
     n = 0 if len(gram.exact) else gram.columns.shape[1]
-    return steps * (1e-6 + gram.size * (8 + support) * 1e-10) + support**2 * (n + support) * 1e-10
+    return steps * (4e-7 + gram.size * (4 + support) * 1e-10) + support**2 * (n + support) * 1e-10
 
 
 def _least_squares(sample: Sample) -> Regressions:

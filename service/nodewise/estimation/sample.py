@@ -9,6 +9,7 @@ import numpy as np
 from nodewise.arrays import Floats, Mask, Singles
 from nodewise.errors import InputError
 from nodewise.estimation import collinearity, gram
+from nodewise.estimation.compiled import kernel
 from nodewise.estimation.gram import Gram
 from nodewise.estimation.missing import estimate_incomplete
 from nodewise.estimation.moments import Moments, correlate, standard_rows, unit_columns
@@ -63,7 +64,7 @@ class Sample:
     @cached_property
     def nodes(self) -> int:
         """The p of the tuning formulas: the usable columns, and at least 2."""
-        return max(int(self.usable.sum()), 2)
+        return max(int(np.count_nonzero(self.usable)), 2)
 
     def without(self, combinations: collinearity.Sources) -> "Sample":
         """The same with these columns set aside too."""
@@ -97,7 +98,8 @@ class Sample:
         Between standardised columns, node j's penalty on predictor k is penalty / (sd_j sd_k). The
         solver's weights hold the part that depends on k, relative to the largest sd.
         """
-        return self.scales * self.scales[self.usable].max(initial=1e-300)
+        scales = self.scales
+        return scales if self.preparation.standardize else scales * scales[self.usable].max(initial=1e-300)
 
 
 def from_rows(values: Floats, preparation: Preparation, pool: Pool) -> Sample:
@@ -141,13 +143,20 @@ def from_correlation(correlation: Floats, moments: Moments, n: int, preparation:
 def _with_columns_set_aside(sample: Sample) -> Sample:
     usable = sample.moments.sd > 0
     collinear = collinearity.copies(sample.gram, usable) | sample.collinear
-    usable[list(collinear)] = False
-    independent = bool(sample.n > usable.sum())
-    if independent and usable.any():
-        collinear |= collinearity.combinations(sample.gram, usable)
-        usable[list(collinear)] = False
-    scales = np.ones(sample.p) if sample.preparation.standardize else sample.moments.sd
-    weights = np.full(sample.p, np.inf)
-    largest = scales[usable].max(initial=0.0)
-    weights[usable] = largest / np.maximum(scales[usable], largest * 1e-35)  # within the range of float32
+    for column in collinear:
+        usable[column] = False
+    independent = bool(sample.n > np.count_nonzero(usable))
+    for column, sources in collinearity.combinations(sample.gram, usable).items() if independent else ():
+        collinear[column], usable[column] = sources, False
+    weights = _penalty_weights(sample.scales, usable)
     return replace(sample, gram=sample.gram._replace(weights=weights), collinear=collinear, independent=independent)
+
+
+@kernel
+def _penalty_weights(scales: Floats, usable: Mask) -> Floats:
+    largest, weights = 0.0, np.empty(len(scales))
+    for j in range(len(scales)):
+        largest = max(largest, scales[j] * usable[j])
+    for j in range(len(scales)):
+        weights[j] = min(largest / scales[j], 1e35) if usable[j] else np.inf  # within the range of float32
+    return weights

@@ -2,32 +2,55 @@
 
 import numpy as np
 
-from nodewise.arrays import Floats
+from nodewise.arrays import Floats, Indices, Mask
+from nodewise.estimation.compiled import kernel
 from nodewise.estimation.network import Network
 from nodewise.estimation.sparse import Sparse
 
 
 def rescaled(coefficients: Sparse, scales: Floats) -> Sparse:
     """From standardised columns to columns with these standard deviations."""
-    with np.errstate(over="ignore"):
-        values = coefficients.values * (scales[coefficients.rows] / scales[coefficients.indices])
-    return coefficients.with_values(np.clip(values, -1e308, 1e308))
+    return coefficients.with_values(_rescale(*coefficients, scales))
+
+
+@kernel
+def _rescale(indptr: Indices, indices: Indices, values: Floats, scales: Floats) -> Floats:
+    result = np.empty(len(values))
+    for node in range(len(scales)):
+        for entry in range(indptr[node], indptr[node + 1]):
+            result[entry] = min(max(values[entry] * (scales[node] / scales[indices[entry]]), -1e308), 1e308)
+    return result
 
 
 def intercepts(network: Network) -> Floats:
     """Of the lasso fits, in the data's units."""
-    moments, coefficients = network.sample.moments, network.lasso.coefficients
-    predictors = coefficients.indices
-    return moments.mean - moments.sd * coefficients.row_sums(
-        coefficients.values * moments.mean[predictors] / moments.sd[predictors]
-    )
+    return _intercepts(*network.lasso.coefficients, network.sample.moments.mean, network.sample.moments.sd)
+
+
+@kernel
+def _intercepts(indptr: Indices, indices: Indices, values: Floats, mean: Floats, sd: Floats) -> Floats:
+    result = np.empty(len(mean))
+    for node in range(len(mean)):
+        fitted = 0.0
+        for entry in range(indptr[node], indptr[node + 1]):
+            fitted += values[entry] * (mean[indices[entry]] / sd[indices[entry]])
+        result[node] = mean[node] - sd[node] * fitted
+    return result
 
 
 def _corrected_unexplained(network: Network) -> Floats:
     """RSS / (n - k - 1) over the variance with divisor n."""
-    refit, n = network.refit, network.sample.sizes
-    terms = np.where(refit.refitted, refit.coefficients.counts, network.lasso.coefficients.counts)
-    return refit.unexplained * n / np.maximum(n - terms - 1, 1)
+    refit, lasso = network.refit, network.lasso.coefficients
+    return _corrected(refit.unexplained, network.sample.sizes, refit.refitted, refit.coefficients.indptr, lasso.indptr)
+
+
+@kernel
+def _corrected(unexplained: Floats, n: Floats, refitted: Mask, refit_indptr: Indices, lasso_indptr: Indices) -> Floats:
+    result = np.empty(len(n))
+    for node in range(len(n)):
+        indptr = refit_indptr if refitted[node] else lasso_indptr
+        result[node] = unexplained[node] * n[node] / max(n[node] - (indptr[node + 1] - indptr[node]) - 1, 1.0)
+    return result
 
 
 def residual_variances(network: Network) -> Floats:

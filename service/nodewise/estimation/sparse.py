@@ -1,13 +1,13 @@
 """Sparse rows as plain arrays, which kernels can take and which cost microseconds to make."""
 
 from collections.abc import Sequence
-from copy import copy
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
+from nodewise.estimation.compiled import kernel
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -34,10 +34,6 @@ class Sparse(NamedTuple):
         """The row of each entry."""
         return np.arange(self.size).repeat(self.counts)
 
-    def row_sums(self, terms: Floats) -> Floats:
-        """Sum one term for each entry over each row."""
-        return np.bincount(self.rows, terms, self.size).astype(np.float64, copy=False)
-
     def with_values(self, values: Floats) -> "Sparse":
         return Sparse(self.indptr, self.indices, values)
 
@@ -48,13 +44,11 @@ class Sparse(NamedTuple):
 
     def to_scipy(self) -> "csr_array":
         """scipy's constructor would spend longer on checking these arrays than a small fit takes."""
-        matrix = copy(_empty_csr(self.size))
+        empty = _empty_csr(self.size)
+        matrix = object.__new__(type(empty))
         # Much of scipy.sparse.csgraph and scikit-learn takes 32-bit indices only.
-        matrix.data, matrix.indices, matrix.indptr = (
-            self.values,
-            self.indices.astype(np.int32),
-            self.indptr.astype(np.int32),
-        )
+        indices, indptr = self.indices.astype(np.int32), self.indptr.astype(np.int32)
+        vars(matrix).update(vars(empty), data=self.values, indices=indices, indptr=indptr)
         return matrix
 
 
@@ -65,9 +59,11 @@ def _empty_csr(size: int) -> "csr_array":
     return csr_array((size, size))
 
 
+@kernel
 def offsets(counts: Indices) -> Indices:
     indptr = np.zeros(len(counts) + 1, np.int64)
-    counts.cumsum(out=indptr[1:])
+    for row, count in enumerate(counts):
+        indptr[row + 1] = indptr[row] + count
     return indptr
 
 

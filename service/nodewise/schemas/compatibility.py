@@ -64,7 +64,8 @@ RULE_OPTIONS = {
 
 def check_compatibility(options: Options) -> None:
     """Refuse, by name, a pair of options that is undefined and an option that would have no effect."""
-    for clash in CLASHES:
+    named = options.model_fields_set
+    for clash in (clash for clash in CLASHES if clash.option in named):
         if _holds(options, clash.option, clash.values) and _holds(options, clash.other, clash.other_values):
             first, second = (
                 _named(options, clash.option, clash.values),
@@ -75,7 +76,7 @@ def check_compatibility(options: Options) -> None:
     if tuning is None:
         return
     for option, rules in RULE_OPTIONS.items():
-        if options.given(option) and tuning not in rules:
+        if option in named and tuning not in rules and options.given(option):
             wanted = " or ".join(f"tuning={rule}" for rule in rules)
             raise option_error(option, f"{option} has no effect with tuning={tuning}; it belongs to {wanted}.")
     if tuning == "fixed" and not (options.given("penalty") or options.given("node_penalties")):

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
+from typing import Any
 
 from nodewise.arrays import Floats
 from nodewise.schemas.reading import TableOptions
@@ -33,7 +35,7 @@ class Columns:
 
     @property
     def variables(self) -> list[int]:
-        return [column for column in range(len(self.names.unique)) if column not in self.aside]
+        return list(filterfalse(self.aside.__contains__, range(len(self.names.unique))))
 
     @property
     def row_labels(self) -> Sequence[str] | None:
@@ -62,10 +64,13 @@ def take(values: Floats, columns: list[int]) -> Floats:
     return values.take(columns, axis=1) if values.flags.c_contiguous else values[:, columns]
 
 
-def assemble(grid: Grid, names: Names, chosen: list[int], values: Floats, ignored: list[tuple[str, Reason]]) -> Table:
+def assemble(
+    grid: Grid, names: Names, chosen: list[int], values: Floats, ignored: list[tuple[str, Reason]], **more: Any
+) -> Table:
+    """`more` holds further fields of the table."""
     used = tuple([names.unique[column] for column in chosen])
     reading = grid.reading | {"rows": len(values)}
     if ignored:
         reading["ignored_columns"] = [name for name, _ in ignored]
     findings = (ignored_finding(ignored), names.finding(used))
-    return Table(used, values, reading, findings=tuple(finding for finding in findings if finding))
+    return Table(used, values, reading, findings=tuple(finding for finding in findings if finding), **more)

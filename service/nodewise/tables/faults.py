@@ -14,7 +14,7 @@ from nodewise.tables.roles import Census
 def check_readable(grid: Grid, census: Census, columns: Sequence[int], names: Sequence[str]) -> None:
     """Refuse text and infinities in the columns that are to be nodes."""
     wrong = census.texts + census.unreadable
-    if not wrong.any() or not wrong[list(columns)].any():
+    if census.all_numbers or not wrong[list(columns)].any():
         return
     cells: list[tuple[int, int]] = []
     for column in [column for column in columns if wrong[column]][:100]:

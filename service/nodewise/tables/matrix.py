@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -56,7 +55,7 @@ def matrix_table(columns: Columns, options: TableOptions) -> Table:
         values = values[np.ix_(chosen, chosen)]
     absent = [divmod(at, len(chosen)) for at in np.flatnonzero(np.isnan(values))[:MOST_FAULTS].tolist()]
     check_complete(grid, [(chosen[row], numeric[chosen[column]]) for row, column in absent], columns.names.unique)
-    return replace(assemble(grid, names, chosen, values, []), n_samples=options.n_samples, complete=True)
+    return assemble(grid, names, chosen, values, [], n_samples=options.n_samples, complete=True)
 
 
 def looks_like_matrix(values: Floats, columns: Sequence[int]) -> bool:

@@ -3,11 +3,17 @@
 import difflib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from nodewise.errors import option_error
 from nodewise.findings import Finding, listed, quoted
 
 _LONGEST = 500
+
+
+@lru_cache(maxsize=4)
+def _made_up(width: int) -> tuple[str, ...]:
+    return tuple(f"V{at}" for at in range(1, width + 1))
 
 
 @dataclass(frozen=True)
@@ -19,7 +25,7 @@ class Names:
     @classmethod
     def of(cls, header: Sequence[str] | None, width: int) -> "Names":
         if header is None:
-            return cls([f"V{at}" for at in range(1, width + 1)], {})
+            return cls(list(_made_up(width)), {})
         taken = set(header)
         if len(taken) == width and "" not in taken and max(map(len, header), default=0) <= _LONGEST:
             return cls(list(header), {})

@@ -1,5 +1,6 @@
 """Which columns are variables, and which are labels, ids, text or empty. The same for every format."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -26,15 +27,16 @@ class Census:
     """Unreadable ones included."""
     texts: Indices
     unreadable: Indices
+    all_numbers: bool
+    """True if every cell is known to be a finite number."""
 
     @classmethod
     def of(cls, grid: Grid) -> "Census":
         height, width = grid.values.shape
-        census = cls(np.full(width, height), np.zeros(width, np.int64), np.zeros(width, np.int64))
         with np.errstate(all="ignore"):
-            if np.isfinite(grid.values.sum()):
-                return census
-        for rows, columns in _tiles(grid):
+            all_numbers = math.isfinite(grid.values.sum())
+        census = cls(np.full(width, height), np.zeros(width, np.int64), np.zeros(width, np.int64), all_numbers)
+        for rows, columns in () if all_numbers else _tiles(grid):
             tile = grid.values[rows, columns]
             odd = np.flatnonzero(~np.isfinite(tile).all(axis=0))
             blank, at = np.isnan(tile[:, odd]), odd + columns.start
@@ -49,7 +51,7 @@ def set_aside(grid: Grid, census: Census) -> dict[int, Reason]:
     """By position, the columns that are no variables. A few words among numbers are typos, not text."""
     reasons: dict[int, Reason] = {}
     header = grid.header
-    for column in np.flatnonzero((census.texts > census.numbers) | (census.numbers == 0)).tolist():
+    for column in ((census.texts > census.numbers) | (census.numbers == 0)).nonzero()[0].tolist():
         unnamed = not header[column] if header is not None else grid.lines is not None
         reasons[column] = "text or dates" if census.texts[column] else "padding" if unnamed else "empty"
     for column, name in enumerate(header or ()):

@@ -76,10 +76,12 @@ def _observations(
     check_readable(grid, columns.census, chosen, names.unique)
     if len(grid.values) < LEAST_ROWS or len(chosen) < 2:
         raise _too_small(len(grid.values), len(chosen), ignored)
-    table = assemble(grid, names, chosen, take(grid.values, chosen), ignored)
     groups = read_groups(grid, grouping[0], names.unique[grouping[0]]) if grouping else None
-    complete = bool((columns.census.numbers[chosen] == len(grid.values)).all())
-    return replace(table, row_labels=columns.row_labels, groups=groups, complete=complete)
+    complete = columns.census.all_numbers or bool((columns.census.numbers[chosen] == len(grid.values)).all())
+    values = take(grid.values, chosen)
+    return assemble(
+        grid, names, chosen, values, ignored, row_labels=columns.row_labels, groups=groups, complete=complete
+    )
 
 
 def _transposed(

@@ -13,7 +13,7 @@ import numpy as np
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.errors import LimitError
 from nodewise.estimation.inference.tile import PairTest
-from nodewise.estimation.pool import Pool
+from nodewise.estimation.pool import Pool, joined
 from nodewise.estimation.sample import Sample
 
 _BINS = 2**15
@@ -75,7 +75,7 @@ def discover(test: PairTest, sample: Sample, fdr: float, wanted: Indices, most_e
         kept += int(np.count_nonzero(part[-1] <= cut))
         if kept > most_edges and cut * pairs / kept <= fdr:
             break
-    keys, estimates, errors, p_values = map(np.concatenate, zip(*parts, strict=True))
+    keys, estimates, errors, p_values = joined(parts)
     tested = Tested(keys, estimates, errors, p_values, _q_values(p_values, bins, cut, pairs)).at(np.argsort(keys))
     edges = tested.at(tested.q_values <= fdr)
     if len(edges.keys) > most_edges:
