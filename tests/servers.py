@@ -81,6 +81,12 @@ class Server:
     def log_text(self):
         return self._log.read_text()
 
+    def stored(self, read=Path.read_bytes):
+        """`read` of each file in the data directory. SQLite's journal comes and goes, so it may be missed."""
+        for file in self.settings["data_dir"].iterdir():
+            with suppress(FileNotFoundError):
+                yield read(file)
+
     def wait_until_all_loaded(self):
         self._wait_for_warm_up(lambda: "all kernels are loaded" in self.log_text())
         return self

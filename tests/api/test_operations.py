@@ -53,7 +53,7 @@ def test_logs_and_metrics_hold_no_data_and_no_keys(keyed):
     assert len(keyed.log_lines()) == keyed.log_text().count("\n")
     for secret in ("private_name", "secret-key", job.rpartition("/")[2]):
         assert secret not in keyed.log_text() + metrics
-    assert not any(b"secret-key" in file.read_bytes() for file in keyed.settings["data_dir"].iterdir())
+    assert not any(b"secret-key" in content for content in keyed.stored())
 
 
 def test_every_reply_has_a_request_id(server):

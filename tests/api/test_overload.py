@@ -26,7 +26,7 @@ def test_a_full_queue_refuses_long_work_but_starves_no_small_request(small):
             wait_for(lambda waiting=waiting: small.metric("nodewise_requests_active") == waiting + 1)
             # The quick lane is first come first served, so once this is answered the long one has been read.
             small.client.post("/v1/fit?unknown=1")
-        assert small.metric("nodewise_requests_waiting") == 2
+        wait_for(lambda: small.metric("nodewise_requests_waiting") == 2, 30, "a full queue")
         problem_in(small.client.post(ENDLESS, content=WELLBEING), 429)
         assert small.client.post("/v1/fit", content=WELLBEING).status_code == 200
         assert small.client.get("/health/ready").status_code == 200

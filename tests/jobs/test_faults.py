@@ -3,7 +3,8 @@ import numpy as np
 from benchmarks.kills import survive_kills
 from tests.servers import ASYNC, ENDLESS, WELLBEING, Postgres, problem_in, wait_for
 
-SLOW = "/v1/stability?replicates=1500&case_drops=0"
+SLOW = "/v1/stability?replicates=5000&case_drops=0"
+"""On WELLBEING, a few seconds: long enough to be caught running on a busy machine."""
 
 
 def assert_only_jobs_are_refused(server, body=WELLBEING):

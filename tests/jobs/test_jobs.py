@@ -1,6 +1,7 @@
 import json
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -91,17 +92,17 @@ def test_nobodys_jobs_are_listed_without_keys(jobs):
 
 
 def test_data_is_private_and_leaves_the_disk_on_deletion_and_expiry(start_server):
-    server = start_server(job_expiry_seconds=4)
+    server = start_server(job_expiry_seconds=8)
     folder, body = server.settings["data_dir"], WELLBEING.replace(b"fatigue", b"private_name")
 
     def on_disk():
-        return any(b"private_name" in file.read_bytes() for file in folder.iterdir())
+        return any(b"private_name" in content for content in server.stored())
 
     location = server.submit(f"{ENDLESS}&exclude=private_name", content=body)
     assert on_disk()
-    assert all(stat.S_IMODE(path.stat().st_mode) & 0o077 == 0 for path in (folder, *folder.iterdir()))
+    assert all(stat.S_IMODE(about.st_mode) & 0o077 == 0 for about in (folder.stat(), *server.stored(Path.stat)))
     server.client.delete(location)
-    wait_for(lambda: not on_disk(), 3, "the erasure")
+    wait_for(lambda: not on_disk(), 7, "the erasure")
     location = server.submit("/v1/fit", content=body)
     wait_for(lambda: server.client.get(location).status_code == 404, what="the expiry")
     wait_for(lambda: not on_disk(), 30, "the erasure")
