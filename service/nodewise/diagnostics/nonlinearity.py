@@ -10,7 +10,7 @@ from nodewise.diagnostics.subject import Verdict, worst_first
 from nodewise.findings import Finding, counted, quoted
 from nodewise.schemas.diagnostics import Curve
 
-_LEAST_CORRELATION = 0.25  # a curve that holds a sixteenth of the residual variance
+_LEAST_CORRELATION = 0.15  # about that of a weak edge
 _MOST_LISTED = 100
 
 
