@@ -77,7 +77,7 @@ def largest_inputs(folder: Path) -> None:
 
 def cost_of_diagnostics() -> None:
     heading("Input", "Default fit", "Diagnostics add", "Share of the fit")
-    for n, p in [(250, 25), (200, 1000), (700, 700), (20_000, 300), (500, 5000)]:
+    for n, p in [(250, 25), (3000, 25), (200, 1000), (700, 700), (20_000, 300), (500, 5000)]:
         values = graph_data("random", n, p, 2027)
         nodewise.fit(values)
         bare, _ = timed(lambda values=values: nodewise.fit(values, diagnostics=False))

@@ -33,6 +33,7 @@ def deviate(tails: float) -> float:
     return z
 
 
+@lru_cache(maxsize=1024)
 def limit_at(limit: Limit, n: float, tails: float) -> float:
     """Infinite, so never passed, with too few rows to tell."""
     return limit(n, deviate(tails)) if n >= _LEAST_ROWS else math.inf

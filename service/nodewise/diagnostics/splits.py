@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nodewise.arrays import Singles
+from nodewise.estimation.compiled import kernel
 
 _LEAST_GROUP = 0.05
 _LEAST_LEVELS = 12  # an answer scale is lumpy by construction
@@ -45,8 +46,15 @@ class Split:
 
 def splits_of(vectors: Singles) -> list[Split]:
     """One for each row of `vectors`, which are standardised."""
-    ordered, n = np.sort(vectors), vectors.shape[1]
-    below = np.arange(1.0, n)
-    shares = np.square(ordered[:, :-1].cumsum(axis=1)) / (below * (n - below))
-    cuts = shares.argmax(axis=1).tolist()
-    return [Split(ordered[row], cut + 1, min(float(shares[row, cut]), 1.0)) for row, cut in enumerate(cuts)]
+    return [Split(ordered, *_best_cut(ordered)) for ordered in np.sort(vectors)]
+
+
+@kernel
+def _best_cut(ordered: Singles) -> tuple[int, float]:
+    n, total, cut, best = len(ordered), 0.0, 1, 0.0
+    for below in range(1, n):
+        total += ordered[below - 1]
+        share = total * total / (below * (n - below))
+        if share > best:
+            cut, best = below, share
+    return cut, min(best, 1.0)
