@@ -50,7 +50,7 @@ def test_logs_and_metrics_hold_no_data_and_no_keys(keyed):
     assert (line["route"], line["status"]) == ("/v1/fit", 422)
     metrics = keyed.client.get("/metrics", headers=ALICE).text
     assert 'nodewise_requests_total{method="POST",route="/v1/fit",status="422"}' in metrics
-    assert len(keyed.log_lines()) == keyed.log_text().count("\n")
+    assert all("message" in json.loads(line) for line in keyed.log_text().split("\n")[:-1])
     for secret in ("private_name", "secret-key", job.rpartition("/")[2]):
         assert secret not in keyed.log_text() + metrics
     assert not any(b"secret-key" in content for content in keyed.stored())
