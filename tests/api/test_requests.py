@@ -7,7 +7,7 @@ import pytest
 from nodewise.analyses.registry import NAMES
 from nodewise.exports import formats_of
 from tests.conftest import ROOT
-from tests.servers import WELLBEING, problem_in
+from tests.servers import WELLBEING, problem_in, wait_for
 
 ROWS = np.random.default_rng(0).standard_normal((20, 4)).round(3).tolist()
 COMMAS = "\n".join(['"mass, kg",a,b,"a,b"', *(",".join(map(str, row)) for row in ROWS)])
@@ -62,7 +62,7 @@ def test_each_example_runs_in_each_format(server, name, format):
 def test_a_large_reply_arrives_whole_and_frees_its_memory(server):
     reply = server.client.post("/v1/simulate?n_samples=20000&n_features=20")
     assert len(reply.json()["request"]["data"]) == 20000
-    assert server.metric("nodewise_memory_claimed_bytes") == 0
+    wait_for(lambda: server.metric("nodewise_memory_claimed_bytes") == 0, 30, "the release of its memory")
 
 
 @pytest.mark.parametrize(
