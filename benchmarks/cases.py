@@ -42,6 +42,7 @@ def cases(seed: int, stretch: float = 1.0) -> Iterator[Case]:
         ("wide", "random", 200, 1000),
         ("wider", "clusters", 500, 5000),
         ("square", "band", 1000, 1000),
+        ("nearly square", "random", 4000, 3000),
         ("tall", "scale_free", 20_000, 300),
         ("hubs", "hubs", 300, 2000),
         ("five factors", None, 300, 1000),

@@ -30,7 +30,8 @@ def sample_cost(n: int, p: int, options: SampleOptions) -> Cost:
     if options.missing in ("pairwise", "em"):
         return Cost(8 * n * p * (copies + 4) + 80 * p * p, p * p * (n + 20 * p) * 1e-9)
     exact = 8 * p * p * (3 + available_cpus()) if prefers_matrix(n, p) else 12 * n * p + min(8 * p * p, 50_000_000)
-    return Cost(8 * n * p * copies + exact + screen_bytes(p), n * p * (3e-9 + p * 1.5e-11) + p * p * 2e-9)
+    factors = 12 * p * p if n > p and not prefers_matrix(n, p) else 0
+    return Cost(8 * n * p * copies + exact + factors + screen_bytes(p), n * p * (3e-9 + p * 1.5e-11) + p * p * 2e-9)
 
 
 def support_at(n: int, p: int, penalty: float) -> float:

@@ -57,7 +57,7 @@ def prepare(table: Table, options: SampleOptions, context: Context) -> Prepared:
     standardize = getattr(options, "standardize", True)
     if table.n_samples is not None:
         kept, dropped = None, []
-        sample = from_covariance(table.values, table.names, table.n_samples, Preparation(standardize))
+        sample = from_covariance(table.values, table.names, table.n_samples, Preparation(standardize), context.pool)
     else:
         rows = usable_rows(table, options.missing, context.limits)
         kept, dropped = rows.kept, rows.findings

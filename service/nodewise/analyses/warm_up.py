@@ -14,7 +14,7 @@ from nodewise.analyses.request import Request, format_named, read
 from nodewise.errors import InputError
 from nodewise.schemas.network import Tuning
 
-_SHAPES = ((60, 8), (12, 40), (40, 700))
+_SHAPES = ((60, 8), (12, 40), (40, 700), (150, 130))
 _FEW = {"replicates": 4, "case_drops": 10, "permutations": 19}
 _VARIANTS: tuple[dict[str, Any], ...] = (
     *({"tuning": rule} for rule in get_args(Tuning) if rule not in ("auto", "fixed")),

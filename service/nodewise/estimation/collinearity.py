@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from nodewise.arrays import Floats, Indices, Mask
-from nodewise.estimation.compiled import ZERO, kernel
-from nodewise.estimation.definiteness import is_positive_definite
-from nodewise.estimation.gram import Gram
-from nodewise.estimation.solver.support import DEPENDENT, append, correlations, empty_support, solve
+from nodewise.arrays import Floats, Indices, Mask, Singles
+from nodewise.estimation.elimination import dependent_columns, weights_of
+from nodewise.estimation.gram import SINGLE_ROUNDING, Gram
+from nodewise.estimation.pool import Pool
+from nodewise.estimation.solver.support import DEPENDENT
 from nodewise.estimation.sparse import Sparse
 
 _SPARE_ROWS = 10
+_LEAST_WEIGHT = 1e-4
+_MOST_WITHOUT_FLOAT32 = 128
 
 Sources = dict[int, tuple[int, ...]]
 """Each redundant column, and the earlier ones that it is made of."""
@@ -29,14 +31,29 @@ def copies(gram: Gram, usable: Mask) -> Sources:
     return found
 
 
-def combinations(gram: Gram, usable: Mask) -> Sources:
-    """Needs more rows than usable columns; with fewer, every column is a combination of others."""
+def combinations(gram: Gram, usable: Mask, rough: Singles | None, pool: Pool) -> Sources:
+    """Needs more rows than usable columns; with fewer, every column is a combination of others.
+
+    `rough` is the upper triangle of G in float32, if that is at hand, and is overwritten.
+    """
     nodes = usable.nonzero()[0]
-    correlation = gram.exact if len(gram.exact) == len(nodes) else gram.between(nodes, nodes)
-    if is_positive_definite(correlation, DEPENDENT):
-        return {}
-    recipes = _eliminate(gram, nodes)
-    return {int(row[0]): tuple(row[1:].tolist()) for row in recipes}
+    if len(nodes) > _MOST_WITHOUT_FLOAT32:
+        rough = gram.exact.astype(np.float32) if rough is None else rough
+        if len(rough) and _clearly_independent(rough, nodes, pool):
+            return {}
+    upper, found = gram.among(nodes, pool), {}
+    for column in dependent_columns(upper, DEPENDENT, pool):
+        pool.check()
+        used = np.abs(weights_of(upper, column)) > _LEAST_WEIGHT
+        found[int(nodes[column])] = tuple(nodes[:column][used].tolist())
+    return found
+
+
+def _clearly_independent(rough: Singles, nodes: Indices, pool: Pool) -> bool:
+    """Whether the least eigenvalue is far above what float32 rounds away. That settles most data in half the time."""
+    upper = rough if len(nodes) == len(rough) else rough[np.ix_(nodes, nodes)]
+    np.fill_diagonal(upper, 1 - 1e-4 - len(nodes) * SINGLE_ROUNDING)
+    return next(dependent_columns(upper, DEPENDENT, pool), None) is None
 
 
 def revealed(gram: Gram, supports: Sparse, unexplained: Floats, rows: Floats | None) -> Sources:
@@ -45,7 +62,7 @@ def revealed(gram: Gram, supports: Sparse, unexplained: Floats, rows: Floats | N
     for node in np.flatnonzero(unexplained <= DEPENDENT).tolist():
         members = np.sort(np.append(supports.indices[supports.indptr[node] : supports.indptr[node + 1]], node))
         variances, relations = np.linalg.eigh(gram.between(members, members))
-        related = members[np.abs(relations[:, 0]) > 1e-4]
+        related = members[np.abs(relations[:, 0]) > _LEAST_WEIGHT]
         if variances[0] < DEPENDENT and (rows is None or _beyond_chance(rows[:, related])):
             found.setdefault(int(related[-1]), tuple(related[:-1].tolist()))
     return found
@@ -55,23 +72,3 @@ def _beyond_chance(rows: Floats) -> bool:
     """Among many columns of few rows, or of rare events, some add up by chance. The commonest row proves nothing."""
     commonest = np.unique(rows, axis=0, return_counts=True)[1].max()
     return bool(len(rows) - commonest >= rows.shape[1] + _SPARE_ROWS)
-
-
-@kernel
-def _eliminate(gram: Gram, nodes: Indices) -> list[Indices]:
-    """For each dependent column, an array of itself and then the columns that it is made of."""
-    support, weights, size = empty_support(len(nodes)), np.empty(len(nodes)), ZERO
-    recipes = []
-    for node in nodes:
-        if append(gram, support, size, node, node, 1.0) >= DEPENDENT:
-            size += 1
-            continue
-        correlations(gram, node, support.members[:size], weights)
-        solve(support, size, weights)
-        recipe, used = np.empty(size + 2, np.int64), 1
-        recipe[0] = node
-        for i in range(size):
-            recipe[used] = support.members[i]
-            used += abs(weights[i]) > 1e-4
-        recipes.append(recipe[:used])
-    return recipes

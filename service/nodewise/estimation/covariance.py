@@ -8,6 +8,7 @@ from nodewise.arrays import Floats
 from nodewise.errors import Fault, InputError
 from nodewise.estimation.definiteness import positive_semi_definite
 from nodewise.estimation.moments import Moments, normalised
+from nodewise.estimation.pool import Pool
 from nodewise.estimation.sample import Preparation, Sample, from_correlation
 from nodewise.findings import quoted
 
@@ -15,7 +16,7 @@ _COARSEST_DECIMALS = 2  # as papers print them
 _FINEST_DECIMALS = 7
 
 
-def from_covariance(matrix: Floats, names: Sequence[str], n: int, preparation: Preparation) -> Sample:
+def from_covariance(matrix: Floats, names: Sequence[str], n: int, preparation: Preparation, pool: Pool) -> Sample:
     """Refuses a matrix that is not symmetric, or not positive semi-definite, beyond its own rounding."""
     variances = matrix.diagonal()
     _refuse_first(np.isnan(matrix), names, "is missing; a correlation or covariance matrix must be complete")
@@ -41,7 +42,7 @@ def from_covariance(matrix: Floats, names: Sequence[str], n: int, preparation: P
             "explains), so no data has these correlations. Pairwise deletion often causes this: send the rows "
             "themselves, with missing=pairwise or missing=em."
         )
-    return from_correlation(correlation, Moments(np.full(len(sd), np.nan), sd), n, preparation)
+    return from_correlation(correlation, Moments(np.full(len(sd), np.nan), sd), n, preparation, pool)
 
 
 def _rounding(matrix: Floats, sd: Floats) -> float:

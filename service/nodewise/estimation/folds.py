@@ -20,7 +20,7 @@ _LEAST_REMAINDER = 1e-4
 def split(sample: Sample, held_out: Indices, pool: Pool) -> tuple[Sample, Gram]:
     """The training sample, and the held-out rows' second moments in the training sample's standard units."""
     test = sample.rows[held_out]
-    training = _by_subtraction(sample, test)
+    training = _by_subtraction(sample, test, pool)
     if training is None:
         # Normal scores stay as they are: held-out rows must be on the training rows' scale.
         preparation = replace(sample.preparation, ranked=False)
@@ -36,7 +36,7 @@ def split(sample: Sample, held_out: Indices, pool: Pool) -> tuple[Sample, Gram]:
     return training, gram.unscreened(columns=np.ascontiguousarray(test.T))
 
 
-def _by_subtraction(sample: Sample, test: Floats) -> Sample | None:
+def _by_subtraction(sample: Sample, test: Floats, pool: Pool) -> Sample | None:
     """Take the held-out rows' cross products from those of all rows."""
     if sample.preparation.missing is not None or not len(sample.gram.exact):
         return None
@@ -47,7 +47,7 @@ def _by_subtraction(sample: Sample, test: Floats) -> Sample | None:
     if (covariance.diagonal()[sd > 0] < _LEAST_REMAINDER).any():
         return None
     norms, correlation = normalised(covariance)
-    return from_correlation(correlation, Moments(mean + shift * sd, norms * sd), n, sample.preparation)
+    return from_correlation(correlation, Moments(mean + shift * sd, norms * sd), n, sample.preparation, pool)
 
 
 @kernel

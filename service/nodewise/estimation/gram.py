@@ -18,9 +18,10 @@ from nodewise.estimation.pool import Pool
 
 Screen = NDArray[np.signedinteger]
 
+SINGLE_ROUNDING = 2.0**-24
+
 _MOST_FINE_NODES = 23_000  # a 16-bit screen of 1 GB
 _MOST_EXACT_NODES = 2_500  # a float64 matrix of 50 MB
-_SINGLE_ROUNDING = 2.0**-24
 _NONE, _NOT_FINE, _NOT_COARSE = (np.empty((0, 0), kind) for kind in (np.float64, np.int16, np.int8))
 
 
@@ -55,16 +56,18 @@ class Gram(NamedTuple):
         """A block of G in float64."""
         return self.exact[np.ix_(rows, columns)] if len(self.exact) else self.columns[rows] @ self.columns[columns].T
 
+    def among(self, nodes: Indices, pool: Pool) -> Floats:
+        """A new array of G between these nodes, which are in order."""
+        if not len(self.exact):
+            return _products(self.columns if len(nodes) == self.size else self.columns[nodes], pool)
+        return self.exact.copy() if len(nodes) == self.size else self.between(nodes, nodes)
+
     def worth_forming(self, typical_support: float) -> bool:
         """Whether all of G in float64 costs less than the dot products that such supports need."""
         return not len(self.exact) and self.size <= min(_MOST_EXACT_NODES, 4 * typical_support**2)
 
     def formed(self, pool: Pool) -> "Gram":
-        matrix = np.empty((self.size, self.size))
-        _fill_symmetric(
-            matrix, self.columns, lambda tile, rows, left: np.copyto(rows[:, left:][:, : tile.shape[1]], tile), pool
-        )
-        return self._replace(exact=matrix)
+        return self._replace(exact=_products(self.columns, pool))
 
 
 def prefers_matrix(n: int, p: int) -> bool:
@@ -77,16 +80,26 @@ def from_matrix(correlation: Floats, rank: int) -> Gram:
     for start in range(0, len(correlation), 512):
         rows = correlation[start : start + 512].astype(np.float32)
         _quantise(rows, screen[start : start + 512], 0, np.float32(_units(screen)))
-    return _finished(screen, 4 * _SINGLE_ROUNDING, correlation, _NONE, rank)
+    return _finished(screen, 4 * SINGLE_ROUNDING, correlation, _NONE, rank)
 
 
-def from_columns(columns: Floats, singles: Singles, pool: Pool) -> Gram:
-    """One triangle of G, in float32 tiles: half the time of X'X and never p x p floats in memory."""
+def from_columns(columns: Floats, singles: Singles, pool: Pool) -> tuple[Gram, Singles | None]:
+    """One triangle of G, in float32 tiles: half the time of X'X.
+
+    The triangle itself is returned only where it is smaller than the data, for the search for collinear columns.
+    """
     p, n = columns.shape
     screen = _empty_screen(p)
     units = np.float32(_units(screen))
-    _fill_symmetric(screen, singles, lambda tile, rows, left: _quantise(tile, rows, left, units), pool)
-    return _finished(screen, (n + 6) * _SINGLE_ROUNDING, _NONE, columns, n - 1)
+    upper = np.zeros((p, p), np.float32) if n > p else None
+
+    def store(tile: Singles, rows: slice, others: slice) -> None:
+        _quantise(tile, screen[rows], others.start, units)
+        if upper is not None:
+            upper[rows, others] = tile
+
+    _fill_symmetric(screen, singles, store, pool)
+    return _finished(screen, (n + 6) * SINGLE_ROUNDING, _NONE, columns, n - 1), upper
 
 
 def unscreened(exact: Floats = _NONE, columns: Floats = _NONE) -> Gram:
@@ -95,17 +108,23 @@ def unscreened(exact: Floats = _NONE, columns: Floats = _NONE) -> Gram:
     return Gram(_NOT_FINE, _NOT_COARSE, 0.0, 0.0, exact, columns, np.ones(p), np.ones(p), p)
 
 
+def _products(columns: Floats, pool: Pool) -> Floats:
+    matrix = np.empty((len(columns), len(columns)))
+    _fill_symmetric(matrix, columns, lambda tile, rows, others: np.copyto(matrix[rows, others], tile), pool)
+    return matrix
+
+
 def _fill_symmetric(
-    matrix: NDArray[Any], columns: NDArray[Any], store: Callable[[NDArray[Any], NDArray[Any], int], None], pool: Pool
+    matrix: NDArray[Any], columns: NDArray[Any], store: Callable[[NDArray[Any], slice, slice], None], pool: Pool
 ) -> None:
-    """Multiply the tiles of one triangle; `store` puts each into its rows from a column on."""
+    """Multiply the tiles of the upper triangle; `store` puts each into its rows and columns of `matrix`."""
     p, n = columns.shape
-    side = -(-p // max(min(p // 128, 4), -(-p // 768)))
-    tiles = [(top, left) for top in range(0, p, side) for left in range(0, top + 1, side)]
+    side = -(-p // max(min(p // 128, 4), -(-p // 768), 1)) or 1
+    tiles = [(top, left) for top in range(0, p, side) for left in range(top, p, side)]
 
     def fill(_: None, corner: tuple[int, int]) -> None:
         rows, others = (slice(start, start + side) for start in corner)
-        store(columns[rows] @ columns[others].T, matrix[rows], others.start)
+        store(columns[rows] @ columns[others].T, rows, others)
         if rows != others:
             matrix[others, rows] = matrix[rows, others].T
 

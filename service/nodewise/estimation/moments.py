@@ -1,5 +1,6 @@
 """Means, scales and correlations of complete data, in any units and without a copy of tall data."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,7 +31,8 @@ def correlate(values: Floats, pool: Pool) -> tuple[Moments, Floats]:
     _check_range(mean)
     n, p = values.shape
     shared = (values, mean, reciprocal(spread))
-    rows = slices(n, max(_CELLS_PER_CHUNK // p, min(2 * p, (n + 1) // 2, 2048)))
+    most = max(_CELLS_PER_CHUNK // p, min(2 * p, (n + 1) // 2, 2048))
+    rows = slices(n, n if n <= most else math.ceil(n / (2 * math.ceil(n / most / 2))))  # equal, and even in number
     parts = pool.local().map(_cross_products, shared, rows, n * p * (p / 2 + 20) * SECONDS_PER_PRODUCT)
     products = next(parts)
     for part in parts:

@@ -56,4 +56,4 @@ def estimate_without_combinations(sample: Sample, tuning: TuningRule, rule: Edge
         unexplained = np.where(fit.refitted, fit.unexplained, 1.0)
         if not (combinations := revealed(sample.gram, fit.coefficients, unexplained, sample.values)):
             return network
-        sample = sample.without(combinations)
+        sample = sample.without(combinations, pool)

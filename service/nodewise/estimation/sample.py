@@ -66,9 +66,9 @@ class Sample:
         """The p of the tuning formulas: the usable columns, and at least 2."""
         return max(int(np.count_nonzero(self.usable)), 2)
 
-    def without(self, combinations: collinearity.Sources) -> "Sample":
+    def without(self, combinations: collinearity.Sources, pool: Pool) -> "Sample":
         """The same with these columns set aside too."""
-        return _with_columns_set_aside(replace(self, collinear=self.collinear | combinations))
+        return _with_columns_set_aside(replace(self, collinear=self.collinear | combinations), pool)
 
     def gram_for(self, typical_support: float, pool: Pool) -> Gram:
         """With G formed in full, once, if supports of about this size make that worth while."""
@@ -110,11 +110,11 @@ def from_rows(values: Floats, preparation: Preparation, pool: Pool) -> Sample:
         return _from_incomplete_rows(values, preparation, preparation.missing, pool)
     if gram.prefers_matrix(n, p):
         moments, correlation = correlate(values, pool)
-        matrix = gram.from_matrix(correlation, n - 1)
+        matrix, rough = gram.from_matrix(correlation, n - 1), None
     else:
         moments, columns, singles = unit_columns(values, pool.silent())
-        matrix = gram.from_columns(columns, singles, pool)
-    return _with_columns_set_aside(Sample(values, preparation, n, np.full(p, float(n)), moments, matrix))
+        matrix, rough = gram.from_columns(columns, singles, pool)
+    return _with_columns_set_aside(Sample(values, preparation, n, np.full(p, float(n)), moments, matrix), pool, rough)
 
 
 def _from_incomplete_rows(
@@ -129,24 +129,26 @@ def _from_incomplete_rows(
     return _with_columns_set_aside(
         Sample(
             values, preparation, n, found.sizes, found.moments, matrix, found.collinear, found.overlaps, found.shrinkage
-        )
+        ),
+        pool,
     )
 
 
-def from_correlation(correlation: Floats, moments: Moments, n: int, preparation: Preparation) -> Sample:
+def from_correlation(correlation: Floats, moments: Moments, n: int, preparation: Preparation, pool: Pool) -> Sample:
     """`correlation` is positive semi-definite, with zeros for a constant column."""
     p = len(correlation)
     matrix = gram.from_matrix(correlation, p)
-    return _with_columns_set_aside(Sample(None, preparation, n, np.full(p, float(n)), moments, matrix))
+    return _with_columns_set_aside(Sample(None, preparation, n, np.full(p, float(n)), moments, matrix), pool)
 
 
-def _with_columns_set_aside(sample: Sample) -> Sample:
+def _with_columns_set_aside(sample: Sample, pool: Pool, rough: Singles | None = None) -> Sample:
     usable = sample.moments.sd > 0
     collinear = collinearity.copies(sample.gram, usable) | sample.collinear
     for column in collinear:
         usable[column] = False
     independent = bool(sample.n > np.count_nonzero(usable))
-    for column, sources in collinearity.combinations(sample.gram, usable).items() if independent else ():
+    combinations = collinearity.combinations(sample.gram, usable, rough, pool.silent()) if independent else {}
+    for column, sources in combinations.items():
         collinear[column], usable[column] = sources, False
     weights = _penalty_weights(sample.scales, usable)
     return replace(sample, gram=sample.gram._replace(weights=weights), collinear=collinear, independent=independent)

@@ -31,7 +31,7 @@ def neighbourhood_test(sample: Sample, pool: Pool) -> tuple[Sample, Neighbourhoo
         strict, unexplained = _select(sample, knots, costs[0], pool.silent())
         if not (combinations := revealed(sample.gram, strict, unexplained, sample.values)):
             break
-        sample, pool = sample.without(combinations), pool.silent()
+        sample, pool = sample.without(combinations, pool), pool.silent()
     wider = _select(sample, knots, costs[1], pool.silent())[0]
     return sample, NeighbourhoodTest(
         sample.gram, given_graph(sample, edges_of(strict), unexplained, pool.silent()), strict, wider
