@@ -35,6 +35,12 @@ def chance_penalty(n: int, p: int) -> float:
     return float(np.sqrt(2 * np.log(p) / n))
 
 
+def shaped_case(shape: str, seed: int) -> Case:
+    """A random graph's data, for a shape such as 3100x3000."""
+    n, p = map(int, shape.split("x"))
+    return Case("random", graph_data("random", n, p, seed), chance_penalty(n, p))
+
+
 def cases(seed: int, stretch: float = 1.0) -> Iterator[Case]:
     """`stretch` multiplies the rows and divides the columns, to give other shapes of each kind."""
     for name, family, rows, columns in [

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 import nodewise
 from benchmarks import peers
-from benchmarks.cases import Case, cases, graph_data
+from benchmarks.cases import Case, cases, graph_data, shaped_case
 from benchmarks.measuring import duration, hardware, heading, row, timed, timed_at_best
 
 Timer = Callable[[Callable[[], Any]], tuple[float, Any]]
@@ -102,19 +102,23 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=2027)
     parser.add_argument("--stretch", type=float, default=1.0, help="more rows and fewer columns by this factor")
     parser.add_argument("--only", help="only the cases whose name holds this")
+    parser.add_argument("--shapes", nargs="+", metavar="ROWSxCOLUMNS", help="these in place of the usual cases")
     parser.add_argument("--default-threads", action="store_true", help="do not also try pyhuge on one thread")
     parser.add_argument("--plot", type=Path)
     arguments = parser.parse_args()
     peer_timer = timed if arguments.default_threads else timed_at_best
     print(hardware())
     heading("Case", *(mode.capitalize() for mode in MODES), "Same edges", "KKT")
-    chosen = (case for case in cases(arguments.seed, arguments.stretch) if (arguments.only or "") in case.name)
+    if arguments.shapes:
+        chosen = (shaped_case(shape, arguments.seed) for shape in arguments.shapes)
+    else:
+        chosen = (case for case in cases(arguments.seed, arguments.stretch) if (arguments.only or "") in case.name)
     ratios = {case.label: against_pyhuge(case, peer_timer) for case in chosen}
     every = [ratio for case in ratios.values() for ratio in case]
     print(f"\nGeometric mean {statistics.geometric_mean(every):.1f}x, worst case {min(every):.1f}x")
     if arguments.plot:
         plot(ratios, arguments.plot)
-    if not (arguments.only or arguments.default_threads):
+    if not (arguments.only or arguments.shapes or arguments.default_threads):
         other_peers(arguments.seed, peer_timer)
 
 
