@@ -33,8 +33,9 @@ def test_the_factorisation_can_be_cancelled():
         list(dependent_columns(np.eye(200), 1e-10, Pool(check=cancel)))
 
 
-def test_each_combination_is_found_with_its_sources(collinear):
-    X = chain(400, 300)
+@pytest.mark.parametrize("n", [305, 400])
+def test_each_combination_is_found_with_its_sources(collinear, n):
+    X = chain(n, 300)
     X[:, 5] = 2.0
     X[:, 64] = X[:, 0] - 3 * X[:, 63]
     X[:, 127] = X[:, 64] + X[:, 100]

@@ -4,7 +4,7 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask, Singles
 from nodewise.estimation.elimination import dependent_columns, weights_of
-from nodewise.estimation.gram import SINGLE_ROUNDING, Gram
+from nodewise.estimation.gram import SINGLE_ROUNDING, Gram, barely_tall
 from nodewise.estimation.pool import Pool
 from nodewise.estimation.solver.support import DEPENDENT
 from nodewise.estimation.sparse import Sparse
@@ -31,13 +31,13 @@ def copies(gram: Gram, usable: Mask) -> Sources:
     return found
 
 
-def combinations(gram: Gram, usable: Mask, rough: Singles | None, pool: Pool) -> Sources:
+def combinations(gram: Gram, usable: Mask, n: int, rough: Singles | None, pool: Pool) -> Sources:
     """Needs more rows than usable columns; with fewer, every column is a combination of others.
 
     `rough` is the upper triangle of G in float32, if that is at hand, and is overwritten.
     """
     nodes = usable.nonzero()[0]
-    if len(nodes) > _MOST_WITHOUT_FLOAT32:
+    if len(nodes) > _MOST_WITHOUT_FLOAT32 and not barely_tall(n, len(nodes)):
         rough = gram.exact.astype(np.float32) if rough is None else rough
         if len(rough) and _clearly_independent(rough, nodes, pool):
             return {}

@@ -72,7 +72,12 @@ class Gram(NamedTuple):
 
 def prefers_matrix(n: int, p: int) -> bool:
     """Whether to form G in float64: it is then no larger than the data, or tiny."""
-    return p <= 100 or n >= 2 * p or (n > p and p <= _MOST_EXACT_NODES)
+    return p <= 100 or n >= 2 * p or (n > p and p <= _MOST_EXACT_NODES) or barely_tall(n, p)
+
+
+def barely_tall(n: int, p: int) -> bool:
+    """Whether chance alone brings G too near to singular for float32: its least eigenvalue is (1 - sqrt(p / n))^2."""
+    return p < n < 1.05 * p
 
 
 def from_matrix(correlation: Floats, rank: int) -> Gram:

@@ -147,7 +147,7 @@ def _with_columns_set_aside(sample: Sample, pool: Pool, rough: Singles | None = 
     for column in collinear:
         usable[column] = False
     independent = bool(sample.n > np.count_nonzero(usable))
-    combinations = collinearity.combinations(sample.gram, usable, rough, pool.silent()) if independent else {}
+    combinations = collinearity.combinations(sample.gram, usable, sample.n, rough, pool.silent()) if independent else {}
     for column, sources in combinations.items():
         collinear[column], usable[column] = sources, False
     weights = _penalty_weights(sample.scales, usable)
