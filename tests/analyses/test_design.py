@@ -7,12 +7,12 @@ from sklearn.linear_model import Lasso
 
 import nodewise
 from nodewise.errors import InputError
-from nodewise.estimation import targets
+from nodewise.estimation.data import targets
+from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.data.sample import from_rows
 from nodewise.estimation.design import Design
-from nodewise.estimation.gaussian.regressions import homotopy
-from nodewise.estimation.rows import Rows
-from nodewise.estimation.sample import from_rows
-from nodewise.estimation.tuning import RULES
+from nodewise.estimation.models.gaussian.regressions import homotopy
+from nodewise.estimation.selection import RULES
 from nodewise.runtime.pool import SERIAL
 from tests.reference import chain, pairs, standardised
 

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from nodewise.errors import Cancelled
+from nodewise.estimation.data import gram
+from nodewise.estimation.data.elimination import dependent_columns
+from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.data.sample import from_rows
 from nodewise.estimation.design import Design
-from nodewise.estimation.gaussian import gram
-from nodewise.estimation.gaussian.elimination import dependent_columns
-from nodewise.estimation.rows import Rows
-from nodewise.estimation.sample import from_rows
 from nodewise.runtime.pool import Pool
 from tests.reference import chain, factors
 

@@ -5,11 +5,11 @@ from scipy.optimize import minimize
 from scipy.stats import multivariate_normal, norm, rankdata
 
 import nodewise
+from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.data.sample import from_rows
 from nodewise.estimation.design import Design
-from nodewise.estimation.ranks import normal_scores
-from nodewise.estimation.rows import Rows
-from nodewise.estimation.sample import from_rows
-from nodewise.estimation.tuning import RULES
+from nodewise.estimation.selection import RULES
+from nodewise.estimation.transforms.normal_scores import normal_scores
 from nodewise.runtime.pool import SERIAL
 from tests.reference import chain, pairs
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from nodewise.estimation.resampling.percentiles import Percentiles
+from nodewise.estimation.resampling.intervals import Percentiles
 
 
 @pytest.mark.parametrize("confidence", [0.01, 0.5, 0.95, 0.999])

@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from sklearn.linear_model import lars_path
 
 from nodewise import InputError, NodewiseLasso, penalty_path
+from nodewise.estimation.data import gram
+from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.data.sample import from_rows
 from nodewise.estimation.design import Design
-from nodewise.estimation.gaussian import gram
-from nodewise.estimation.gaussian.regressions import homotopy
-from nodewise.estimation.rows import Rows
-from nodewise.estimation.sample import from_rows
+from nodewise.estimation.models.gaussian.regressions import homotopy
 from nodewise.estimation.sparse import offsets
 from nodewise.runtime.pool import SERIAL
 from tests.reference import chain, factors, kkt_violation, sklearn_coefficients, standardised

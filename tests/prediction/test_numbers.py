@@ -7,7 +7,7 @@ from scipy.stats import multivariate_normal
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
 import nodewise
-from nodewise.estimation.gaussian.dempster import precision_with_zeros
+from nodewise.estimation.models.gaussian.dempster import precision_with_zeros
 from nodewise.estimation.simulation import simulate
 from nodewise.prediction.normal import Normal
 from nodewise.preparation.steps.normal_scores import StoredScores

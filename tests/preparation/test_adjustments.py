@@ -7,8 +7,8 @@ from scipy import stats
 
 import nodewise
 from benchmarks import flaws
-from nodewise.estimation.autoregression import innovations
 from nodewise.estimation.resampling.scheme import RowScheme
+from nodewise.estimation.transforms.autoregression import innovations
 from tests.reference import chain, sklearn_coefficients
 
 

@@ -7,7 +7,7 @@ from sklearn.decomposition import FactorAnalysis
 import nodewise
 from nodewise.errors import InputError
 from nodewise.estimation import simulation
-from nodewise.estimation.factors import factors_of
+from nodewise.estimation.transforms.factors import factors_of
 from nodewise.runtime.pool import SERIAL
 from tests.reference import f1, pairs, standardised
 

@@ -8,7 +8,7 @@ import pytest
 import nodewise
 from nodewise.errors import InputError
 from nodewise.estimation import simulation
-from nodewise.estimation.rows import Rows
+from nodewise.estimation.data.rows import Rows
 from nodewise.preparation.steps.log_ratios import LogRatios
 from nodewise.runtime.pool import SERIAL
 from tests.reference import f1, pairs

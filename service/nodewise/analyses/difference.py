@@ -13,12 +13,12 @@ from nodewise.declaration import Analysis
 from nodewise.diagnostics.checks.columns import column_findings
 from nodewise.diagnostics.report import fit_findings
 from nodewise.errors import InputError, option_error
-from nodewise.estimation.graph.pairs import ends_of
+from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.data.sample import Sample, from_rows
 from nodewise.estimation.network import Network, estimate_without_combinations
-from nodewise.estimation.resampling.permutation import Contrast, Pooled, PValues, aligned, permutation_test, spread
+from nodewise.estimation.pairs import ends_of
+from nodewise.estimation.permutation import Contrast, Pooled, PValues, aligned, permutation_test, spread
 from nodewise.estimation.resampling.scheme import RowScheme
-from nodewise.estimation.rows import Rows
-from nodewise.estimation.sample import Sample, from_rows
 from nodewise.exports import DIFFERENCE_FORMATS, AnyResult
 from nodewise.findings import Finding, counted, quoted, warnings_first
 from nodewise.limits import LEAST_ROWS, Limits, check_limit

@@ -6,9 +6,8 @@ from nodewise.analyses.path import edge_counts
 from nodewise.declaration import Analysis
 from nodewise.diagnostics.report import diagnose
 from nodewise.estimation.graph.edges import graph_of
-from nodewise.estimation.network import Network, estimate_without_combinations
+from nodewise.estimation.network import Network, estimate_without_combinations, probable
 from nodewise.estimation.path import along_grid, default_grid
-from nodewise.estimation.probable import probable
 from nodewise.estimation.units import in_data_units, on_scale_fitted
 from nodewise.exports import FIT_FORMATS, AnyResult
 from nodewise.exports.predictions import MODEL

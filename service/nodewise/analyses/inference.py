@@ -7,12 +7,12 @@ import numpy as np
 from nodewise.arrays import Indices
 from nodewise.declaration import Analysis
 from nodewise.errors import option_error
+from nodewise.estimation.data.sample import Sample
 from nodewise.estimation.forecast import BYTES_PER_COEFFICIENT
-from nodewise.estimation.gaussian.forecast import sample_cost, solving_seconds
-from nodewise.estimation.graph.pairs import ends_of, keys_of
 from nodewise.estimation.inference.fdr import Tested, benjamini_hochberg
 from nodewise.estimation.inference.gaussian import ROWS_PER_NODE_FOR_EXACT
-from nodewise.estimation.sample import Sample
+from nodewise.estimation.models.gaussian.forecast import sample_cost, solving_seconds
+from nodewise.estimation.pairs import ends_of, keys_of
 from nodewise.exports import INFERENCE_FORMATS, AnyResult
 from nodewise.findings import Finding, listed, warnings_first
 from nodewise.limits import Limits, check_limit

@@ -10,14 +10,14 @@ from nodewise.arrays import Floats, Indices
 from nodewise.declaration import Analysis
 from nodewise.diagnostics.report import fit_findings
 from nodewise.errors import option_error
+from nodewise.estimation import stability as resampled
 from nodewise.estimation.forecast import BYTES_PER_COEFFICIENT, Shape
-from nodewise.estimation.gaussian.forecast import sample_cost
-from nodewise.estimation.graph.pairs import looked_up
-from nodewise.estimation.probable import WORTH_LISTING, expected_graph
-from nodewise.estimation.resampling import stability as resampled
-from nodewise.estimation.resampling.ordering import MOST_COMPARED, Ordering
+from nodewise.estimation.models.gaussian.forecast import sample_cost
+from nodewise.estimation.network import WORTH_LISTING, expected_graph
+from nodewise.estimation.pairs import looked_up
+from nodewise.estimation.resampling.intervals import MOST_COMPARED, Ordering
 from nodewise.estimation.resampling.scheme import RowScheme
-from nodewise.estimation.resampling.stability import CENTRALITIES, DROPS, Losses, Plan
+from nodewise.estimation.stability import CENTRALITIES, DROPS, Losses, Plan
 from nodewise.exports import STABILITY_FORMATS, AnyResult
 from nodewise.findings import Finding, warnings_first
 from nodewise.limits import Limits, check_limit

@@ -14,8 +14,8 @@ from nodewise.diagnostics.checks.temporal import (
     spacing_findings,
 )
 from nodewise.errors import option_error
+from nodewise.estimation.data.missing import TooFewSharedRows
 from nodewise.estimation.forecast import Effort, Shape
-from nodewise.estimation.gaussian.missing import TooFewSharedRows
 from nodewise.estimation.models import fit_cost
 from nodewise.estimation.temporal.between import Between, between_network
 from nodewise.estimation.temporal.contemporaneous import contemporaneous_network

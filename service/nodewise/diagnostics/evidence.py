@@ -10,9 +10,9 @@ from nodewise.diagnostics.profile import Profile
 from nodewise.diagnostics.relations import Relations, relations_of, residuals_of
 from nodewise.diagnostics.shapes import Shapes, shapes_of
 from nodewise.diagnostics.survey import Survey
-from nodewise.estimation.gaussian.moments import reciprocal
+from nodewise.estimation.data.moments import reciprocal
+from nodewise.estimation.data.sample import Sample
 from nodewise.estimation.network import Network
-from nodewise.estimation.sample import Sample
 from nodewise.estimation.sparse import Sparse, rows_where
 
 _LEAST_RESIDUAL_SD = 0.01  # of the node's own; what is left below this is the rounding of an exact relation

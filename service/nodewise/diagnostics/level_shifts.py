@@ -6,7 +6,7 @@ from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.checks.dependence import sorted_columns
 from nodewise.diagnostics.checks.series import variogram
 from nodewise.diagnostics.survey import Survey, spread_over
-from nodewise.estimation.groups import group_means
+from nodewise.estimation.data.groups import group_means
 
 _MOST_COLUMNS = 32
 _SHORTEST_RUN = 5

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.estimation.gaussian.moments import Moments, reciprocal
+from nodewise.estimation.data.moments import Moments, reciprocal
 from nodewise.runtime.chunks import over_chunks
 from nodewise.runtime.compiled import kernel
 from nodewise.runtime.pool import Pool

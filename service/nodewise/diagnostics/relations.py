@@ -6,7 +6,7 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask, Singles
 from nodewise.diagnostics.shapes import Shapes
-from nodewise.estimation.gaussian.moments import SECONDS_PER_PRODUCT
+from nodewise.estimation.data.moments import SECONDS_PER_PRODUCT
 from nodewise.estimation.sparse import Sparse
 from nodewise.runtime.compiled import kernel, step
 from nodewise.runtime.pool import Pool

@@ -9,7 +9,7 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.survey import Survey, spread_over
-from nodewise.estimation.ranks import normal_scores
+from nodewise.estimation.transforms.normal_scores import normal_scores
 from nodewise.runtime.compiled import kernel
 
 _MOST_TRIED = 48

@@ -10,9 +10,9 @@ import numpy as np
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.diagnostics.profile import Profile, profile
 from nodewise.diagnostics.shapes import Shapes, shapes_of
-from nodewise.estimation.gaussian.moments import Moments, standard_rows
-from nodewise.estimation.level import FEW_ZEROS
-from nodewise.estimation.rows import Rows
+from nodewise.estimation.data.moments import Moments, standard_rows
+from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.transforms.level import FEW_ZEROS
 from nodewise.findings import Code
 from nodewise.runtime.pool import Pool
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nodewise.arrays import Indices, Mask
-from nodewise.estimation.graph.pairs import keys_of
+from nodewise.estimation.pairs import keys_of
 
 NO_PAIRS = np.empty((0, 2), np.int64)
 

@@ -1,21 +1,25 @@
-"""A whole estimate: choose penalties, regress, join the two sides of each pair, refit."""
+"""A whole estimate: choose penalties, regress, join the two sides of each pair, refit.
+
+What follows from the pairs' probabilities, where the tuning rule gives them.
+"""
 
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from nodewise.arrays import Floats, Mask
-from nodewise.estimation.gaussian.collinearity import revealed
+from nodewise.arrays import Floats, Indices, Mask
+from nodewise.estimation.data.collinearity import revealed
+from nodewise.estimation.data.sample import Sample
+from nodewise.estimation.data.targets import around_targets
 from nodewise.estimation.graph.edges import EdgeRule, Edges, edges_of, graph_of
-from nodewise.estimation.model import NodeModel, Refit, Regressions, regress
-from nodewise.estimation.sample import Sample
-from nodewise.estimation.targets import around_targets
-from nodewise.estimation.tuning.choice import Choice, TuningRule
+from nodewise.estimation.models.base import NodeModel, Refit, Regressions, regress
+from nodewise.estimation.pairs import ends_of
+from nodewise.estimation.selection.choice import Choice, TuningRule
 from nodewise.runtime.pool import SERIAL, Pool
 
 if TYPE_CHECKING:
-    from nodewise.estimation.glm.refit import Likelihoods
+    from nodewise.estimation.models.glm.refit import Likelihoods
 
 Fit = TypeVar("Fit", Regressions, Refit)
 
@@ -44,7 +48,7 @@ class Network:
     def likelihoods(self, pool: Pool = SERIAL) -> "Likelihoods | None":
         """Return each node's refit by its own likelihood, if any is discrete. Resamples never need it."""
         if not self._likelihoods and self.sample.linked.any():
-            from nodewise.estimation.glm.refit import likelihood_refit
+            from nodewise.estimation.models.glm.refit import likelihood_refit
 
             self._likelihoods.append(likelihood_refit(self, pool))
         return self._likelihoods[0] if self._likelihoods else None
@@ -122,3 +126,46 @@ def estimate_without_combinations(model: NodeModel, tuning: TuningRule, rule: Ed
         if not (combinations := revealed(sample.gram, fit.coefficients, unexplained, sample.prepared)):
             return network
         model = model.on(sample.without(combinations, pool), pool)
+
+
+WORTH_LISTING = 0.1
+
+
+@dataclass(frozen=True)
+class Probable:
+    """A network's edges, and the other pairs that are likely enough to list."""
+
+    probabilities: Floats
+    """Of the edges."""
+    keys: Indices
+    """Of the other pairs, ascending."""
+    other_probabilities: Floats
+    other_weights: Floats
+
+
+def probable(network: Network) -> Probable | None:
+    posterior, edges, design = network.choice.posterior, network.edges.keys, network.sample.design
+    if posterior is None:
+        return None
+    listed = np.flatnonzero(posterior.probabilities >= WORTH_LISTING)
+    keys = posterior.keys[listed]
+    others = edges.searchsorted(keys) == edges.searchsorted(keys, "right")
+    listed = listed[others if design.targets is None else others & design.reports(*ends_of(keys, network.sample.p))]
+    return Probable(
+        posterior.of(edges), posterior.keys[listed], posterior.probabilities[listed], posterior.sizes[listed]
+    )
+
+
+def expected_graph(network: Network) -> tuple[Edges, Floats]:
+    """Return the graph on which centralities are measured, and its weights.
+
+    Each listed pair counts with its weight times its probability, so that no node's rank hangs on a pair that just
+    makes or misses the cut. Without probabilities, this is the network's own graph.
+    """
+    edges, weights = network.edges, network.refit.weights
+    if (found := probable(network)) is None:
+        return edges, weights
+    keys = np.concatenate([edges.keys, found.keys])
+    order = keys.argsort()
+    weights = np.concatenate([weights * found.probabilities, found.other_weights * found.other_probabilities])[order]
+    return Edges(edges.size, *ends_of(keys[order], edges.size), weights, weights), weights

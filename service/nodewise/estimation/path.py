@@ -3,7 +3,7 @@
 import numpy as np
 
 from nodewise.arrays import Floats
-from nodewise.estimation.model import NodeModel, Regressions
+from nodewise.estimation.models.base import NodeModel, Regressions
 from nodewise.estimation.network import with_more_responses
 from nodewise.runtime.pool import Pool
 

@@ -59,6 +59,12 @@ def offsets(counts: Indices) -> Indices:
     return indptr
 
 
+def spans(starts: Indices, sizes: Indices) -> Indices:
+    """Return the ranges of these starts and sizes, end to end."""
+    ends = offsets(sizes)
+    return (starts - ends[:-1]).repeat(sizes) + np.arange(ends[-1])
+
+
 def stacked(parts: Sequence[Sparse]) -> Sparse:
     if len(parts) == 1:
         return parts[0]

@@ -3,8 +3,8 @@
 import numpy as np
 
 from nodewise.arrays import Floats, Mask
+from nodewise.estimation.data.sample import Sample
 from nodewise.estimation.network import Network
-from nodewise.estimation.sample import Sample
 from nodewise.estimation.sparse import Sparse
 from nodewise.runtime import cancellation
 from nodewise.runtime.pool import Pool
@@ -76,7 +76,7 @@ def joined_pairs(network: Network) -> Mask:
 
 def precision(network: Network) -> Floats:
     """Return the maximum-likelihood estimate with the graph's zeros, on the scale fitted. A constant column has 0."""
-    from nodewise.estimation.gaussian.dempster import precision_with_zeros
+    from nodewise.estimation.models.gaussian.dempster import precision_with_zeros
 
     sample, nodes = network.sample, np.arange(network.sample.p)
     correlation = sample.gram.between(nodes, nodes)

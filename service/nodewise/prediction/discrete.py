@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import gammaln, log_softmax, ndtri_exp
 
 from nodewise.arrays import Floats, Indices
-from nodewise.estimation.glm.columns import FAMILIES
-from nodewise.estimation.glm.families import curvature, evaluate
+from nodewise.estimation.models.glm.columns import FAMILIES
+from nodewise.estimation.models.glm.families import curvature, evaluate
 from nodewise.schemas.model import Regression, StoredVariable
 
 _PRIOR, _PRIOR_OF_INTERCEPTS = 1 / 1.25**2, 1 / 10**2

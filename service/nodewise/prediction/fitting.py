@@ -9,10 +9,10 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.errors import InputError
-from nodewise.estimation.model import resampled
+from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.models.base import resampled
 from nodewise.estimation.network import Network, estimate, estimate_without_combinations
 from nodewise.estimation.resampling.scheme import RowScheme
-from nodewise.estimation.rows import Rows
 from nodewise.estimation.units import joined_pairs
 from nodewise.prediction.cells import Cells, in_chunks
 from nodewise.prediction.extent import ENOUGH_HELD_OUT, FOLDS, check_columns

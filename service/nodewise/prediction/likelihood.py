@@ -6,7 +6,7 @@ The nodes' columns come first. Those of covariates and of hidden causes follow, 
 import numpy as np
 
 from nodewise.arrays import Floats, Mask
-from nodewise.estimation.gaussian.dempster import precision_with_zeros
+from nodewise.estimation.models.gaussian.dempster import precision_with_zeros
 from nodewise.prediction.normal import Normal
 from nodewise.runtime.chunks import slices
 from nodewise.runtime.pool import Pool

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.estimation.gaussian.dempster import factorise, solve
+from nodewise.estimation.cholesky import factorise, solve
 from nodewise.estimation.sparse import Sparse, offsets
 from nodewise.runtime.compiled import ZERO, kernel, step
 
@@ -146,7 +146,7 @@ def connected_gaps(
                     count += 1
                 block[done - first, places[other] - first] = values[entry]
         done += 1
-    factorise(block, count - first)
+    factorise(block, count - first, 0.0)
     return count
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.estimation.gaussian.dempster import solve
+from nodewise.estimation.cholesky import solve
 from nodewise.estimation.sparse import Sparse
 from nodewise.prediction.model import Model
 from nodewise.prediction.normal import connected_gaps

@@ -10,7 +10,7 @@ import numpy as np
 
 from nodewise import __version__
 from nodewise.arrays import Floats, Indices, Mask
-from nodewise.estimation.sample import LINKED
+from nodewise.estimation.data.sample import LINKED
 from nodewise.prediction.columns import Layout, after_steps
 from nodewise.prediction.discrete import regressed
 from nodewise.prediction.likelihood import by_em

@@ -7,9 +7,9 @@ import numpy as np
 from nodewise.arrays import Indices
 from nodewise.diagnostics.checks.series import series
 from nodewise.diagnostics.survey import Survey, spread_over
-from nodewise.estimation.groups import group_sums
-from nodewise.estimation.rows import Rows, Step
-from nodewise.estimation.succession import time_order
+from nodewise.estimation.data.groups import group_sums
+from nodewise.estimation.data.rows import Rows, Step
+from nodewise.estimation.data.succession import time_order
 from nodewise.preparation.decision import Progress, may_try
 from nodewise.preparation.remedy import Proposal
 from nodewise.preparation.steps.series import REMEDY as SERIES

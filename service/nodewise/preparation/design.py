@@ -7,7 +7,7 @@ import numpy as np
 from nodewise.arrays import Indices, Mask
 from nodewise.errors import option_error
 from nodewise.estimation.design import Design
-from nodewise.estimation.graph.pairs import keys_of
+from nodewise.estimation.pairs import keys_of
 from nodewise.findings import counted, listed, quoted
 from nodewise.schemas.design import DesignOptions, NamedPair
 from nodewise.tables.table import Table

@@ -12,16 +12,16 @@ from nodewise.diagnostics.checks.gaps import never_together_finding
 from nodewise.diagnostics.report import checks_of_rows
 from nodewise.diagnostics.survey import Survey
 from nodewise.errors import InputError, option_error
+from nodewise.estimation.data.covariance import from_covariance
+from nodewise.estimation.data.missing import TooFewSharedRows
+from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.data.sample import Sample, from_rows
 from nodewise.estimation.design import NO_PAIRS, Design
-from nodewise.estimation.gaussian.covariance import from_covariance
-from nodewise.estimation.gaussian.missing import TooFewSharedRows
-from nodewise.estimation.imputation import Imputation
-from nodewise.estimation.model import NodeModel
 from nodewise.estimation.models import model_of
+from nodewise.estimation.models.base import NodeModel
 from nodewise.estimation.network import Network, estimate
-from nodewise.estimation.rows import Rows
-from nodewise.estimation.sample import Sample, from_rows
-from nodewise.estimation.tuning.auto import Auto
+from nodewise.estimation.selection.auto import Auto
+from nodewise.estimation.transforms.imputation import Imputation
 from nodewise.findings import Finding, counted, listed, quoted
 from nodewise.preparation import account
 from nodewise.preparation.allowance import allowed_for

@@ -6,7 +6,7 @@ from typing import Any
 
 from nodewise.arrays import Indices
 from nodewise.diagnostics.survey import Survey, Symptom
-from nodewise.estimation.rows import Step
+from nodewise.estimation.data.rows import Step
 from nodewise.preparation.serving import Serving
 from nodewise.schemas.network import SampleOptions
 

@@ -3,11 +3,11 @@
 from typing import Any
 
 from nodewise import __version__
+from nodewise.estimation.data.targets import share_regressed
 from nodewise.estimation.forecast import Shape
 from nodewise.estimation.models import fit_cost
 from nodewise.estimation.network import Network
-from nodewise.estimation.targets import share_regressed
-from nodewise.estimation.tuning.choice import TuningRule
+from nodewise.estimation.selection.choice import TuningRule
 from nodewise.limits import Limits, check_limit
 from nodewise.runtime.cost import Cost
 from nodewise.schemas.base import Options

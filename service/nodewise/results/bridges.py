@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from nodewise.estimation.network import Network
-from nodewise.estimation.probable import expected_graph
+from nodewise.estimation.network import Network, expected_graph
 from nodewise.runtime.cancellation import check
 from nodewise.schemas.fit import Node
 

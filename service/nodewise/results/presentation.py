@@ -9,15 +9,14 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices
 from nodewise.estimation import units
-from nodewise.estimation.gaussian.definiteness import is_positive_definite
+from nodewise.estimation.data.definiteness import is_positive_definite
+from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.data.sample import Sample
 from nodewise.estimation.graph.edges import Edges
-from nodewise.estimation.graph.pairs import ends_of
-from nodewise.estimation.network import Network
-from nodewise.estimation.probable import Probable, expected_graph
-from nodewise.estimation.rows import Rows
-from nodewise.estimation.sample import Sample
+from nodewise.estimation.network import Network, Probable, expected_graph
+from nodewise.estimation.pairs import ends_of
+from nodewise.estimation.selection.choice import CriterionPath
 from nodewise.estimation.sparse import Sparse
-from nodewise.estimation.tuning.choice import CriterionPath
 from nodewise.preparation import account
 from nodewise.preparation.prepared import Prepared
 from nodewise.runtime.pool import Pool

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from nodewise.errors import option_error
-from nodewise.estimation.tuning import RULES
+from nodewise.estimation.selection import RULES
 from nodewise.schemas.base import Options
 from nodewise.schemas.tuning import RULE_OPTIONS
 

@@ -4,8 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from nodewise.estimation.tuning import tuning_rule
-from nodewise.estimation.tuning.choice import TuningRule
+from nodewise.estimation.selection import tuning_rule
+from nodewise.estimation.selection.choice import TuningRule
 from nodewise.schemas.compatibility import check_compatibility
 from nodewise.schemas.design import DesignOptions
 from nodewise.schemas.tuning import PURPOSES, RuleOptions, Tuning

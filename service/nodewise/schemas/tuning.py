@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import Field, create_model
 
-from nodewise.estimation.tuning import RULES
+from nodewise.estimation.selection import RULES
 from nodewise.schemas.base import Options
 
 _FIELDS = {field.name: field for rule in RULES.values() for field in fields(rule) if field.name != "seed"}

@@ -8,15 +8,15 @@ from sklearn.linear_model import Lasso, LogisticRegression
 from sklearn.metrics import log_loss
 
 import nodewise
+from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.data.sample import from_rows
 from nodewise.estimation.design import Design
-from nodewise.estimation.glm.patterns import patterns
 from nodewise.estimation.graph.edges import Edges
-from nodewise.estimation.model import TOLERANCE
 from nodewise.estimation.models import model_of
+from nodewise.estimation.models.base import TOLERANCE
+from nodewise.estimation.models.glm.patterns import patterns
 from nodewise.estimation.network import estimate
-from nodewise.estimation.rows import Rows
-from nodewise.estimation.sample import from_rows
-from nodewise.estimation.tuning.auto import Auto
+from nodewise.estimation.selection.auto import Auto
 from nodewise.runtime.pool import SERIAL
 from nodewise.variables import Variable
 from tests.estimation.glm.tables import binary_chain, mixed

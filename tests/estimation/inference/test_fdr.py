@@ -3,11 +3,11 @@ import pytest
 from scipy.stats import false_discovery_control
 
 from nodewise.errors import LimitError
+from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.data.sample import from_rows
 from nodewise.estimation.design import Design
 from nodewise.estimation.inference import pair_test
 from nodewise.estimation.inference.fdr import benjamini_hochberg
-from nodewise.estimation.rows import Rows
-from nodewise.estimation.sample import from_rows
 from nodewise.runtime.pool import SERIAL
 
 P = 600

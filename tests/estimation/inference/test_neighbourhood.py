@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.data.sample import from_rows
 from nodewise.estimation.design import Design
+from nodewise.estimation.inference.neighbourhood import neighbourhood_test
 from nodewise.estimation.inference.pair_test import normal_p_values, normal_score
-from nodewise.estimation.inference.selection import neighbourhood_test
-from nodewise.estimation.rows import Rows
-from nodewise.estimation.sample import from_rows
 from nodewise.runtime.pool import SERIAL
 from tests.reference import chain, standardised
 

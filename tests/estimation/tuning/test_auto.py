@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from nodewise import NodewiseLasso, fit
+from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.data.sample import from_rows
 from nodewise.estimation.design import Design
-from nodewise.estimation.gaussian.model import GaussianModel
+from nodewise.estimation.models.gaussian.model import GaussianModel
 from nodewise.estimation.network import estimate
-from nodewise.estimation.rows import Rows
-from nodewise.estimation.sample import from_rows
+from nodewise.estimation.selection.auto import Auto
 from nodewise.estimation.simulation import FAMILIES, simulate
-from nodewise.estimation.tuning.auto import Auto
 from nodewise.runtime.pool import SERIAL
 from tests.reference import chain, f1, factors, kkt_violation
 

@@ -7,7 +7,7 @@ from sklearn.model_selection import KFold
 import nodewise
 from nodewise.estimation.resampling.replicates import Replicate
 from nodewise.estimation.resampling.scheme import RowScheme
-from nodewise.estimation.tuning import RULES
+from nodewise.estimation.selection import RULES
 from tests.reference import chain, kkt_violation, sklearn_coefficients, standardised
 
 X = chain(90, 8, seed=3)

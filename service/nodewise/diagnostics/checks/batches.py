@@ -13,7 +13,7 @@ from nodewise.diagnostics import critical
 from nodewise.diagnostics.case import worst_first
 from nodewise.diagnostics.level_shifts import runs_of_rows
 from nodewise.diagnostics.survey import Survey, Symptom, once
-from nodewise.estimation.groups import group_means, level_codes
+from nodewise.estimation.data.groups import group_means, level_codes
 from nodewise.findings import listed
 from nodewise.variables import Column, Variable
 

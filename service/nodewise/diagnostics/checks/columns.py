@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nodewise.estimation.sample import Sample
+from nodewise.estimation.data.sample import Sample
 from nodewise.findings import Finding, listed, quoted
 
 _LEAST_SCALE_RATIO = 5

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.estimation.model import TOLERANCE
+from nodewise.estimation.models.base import TOLERANCE
 from nodewise.findings import Finding, listed
 from nodewise.schemas.diagnostics import Convergence
 

@@ -8,7 +8,7 @@ from nodewise.arrays import Floats, Mask
 from nodewise.diagnostics import critical
 from nodewise.diagnostics.case import worst_first
 from nodewise.diagnostics.profile import Profile, profile
-from nodewise.estimation.gaussian.moments import reciprocal
+from nodewise.estimation.data.moments import reciprocal
 from nodewise.findings import Finding, Severity, quoted
 from nodewise.runtime.pool import SERIAL
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from nodewise.diagnostics import critical
 from nodewise.diagnostics.checks.sample_size import smallest_detectable
+from nodewise.estimation.data.sample import Sample
 from nodewise.estimation.network import Network
-from nodewise.estimation.sample import Sample
 from nodewise.findings import Finding, counted, quoted
 
 _TAILS_PER_PAIR = 2 * critical.FALSE_ALARMS / 0.05  # a two-sided test of all pairs at the usual 5%

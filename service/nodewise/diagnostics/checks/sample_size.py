@@ -6,8 +6,9 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.diagnostics.case import Case, Verdict, worst_first
-from nodewise.estimation.gaussian.gram import Gram
-from nodewise.estimation.gaussian.solver.support import DEPENDENT, append, empty_support
+from nodewise.estimation.cholesky import DEPENDENT
+from nodewise.estimation.data.gram import Gram
+from nodewise.estimation.models.gaussian.solver.support import append, empty_support
 from nodewise.estimation.network import Network
 from nodewise.findings import Finding, listed
 from nodewise.runtime.compiled import kernel

@@ -7,8 +7,8 @@ import numpy as np
 from nodewise.arrays import Indices
 from nodewise.diagnostics.case import Case, Verdict, worst_first
 from nodewise.estimation.graph.edges import graph_of
-from nodewise.estimation.graph.pairs import ends_of
 from nodewise.estimation.network import Network
+from nodewise.estimation.pairs import ends_of
 from nodewise.findings import Finding, listed
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.diagnostics import Sensitivity, Variation

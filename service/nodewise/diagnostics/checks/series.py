@@ -11,7 +11,7 @@ import numpy as np
 from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.checks.dependence import autocorrelated, sorted_columns
 from nodewise.diagnostics.survey import Survey, Symptom, once, spread_over
-from nodewise.estimation.succession import previous_rows
+from nodewise.estimation.data.succession import previous_rows
 from nodewise.findings import listed
 
 _LAGS = 5

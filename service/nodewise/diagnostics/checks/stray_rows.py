@@ -11,7 +11,7 @@ from nodewise.diagnostics.checks.normality import long_tails
 from nodewise.diagnostics.far_cells import far_cells
 from nodewise.diagnostics.radii import Scatter
 from nodewise.diagnostics.survey import Survey, Symptom, once, spread_over
-from nodewise.estimation.ranks import normal_scores
+from nodewise.estimation.transforms.normal_scores import normal_scores
 
 _LEAST_COLUMNS = 4
 _MOST_COLUMNS = 24

@@ -7,7 +7,7 @@ import numpy as np
 from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics import critical
 from nodewise.diagnostics.case import worst_first
-from nodewise.estimation.succession import LONGEST_STEP
+from nodewise.estimation.data.succession import LONGEST_STEP
 from nodewise.estimation.temporal.between import Between
 from nodewise.estimation.temporal.directed import Temporal
 from nodewise.estimation.temporal.series import Series

@@ -6,7 +6,7 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.estimation.design import Design
-from nodewise.estimation.graph.pairs import keys_of
+from nodewise.estimation.pairs import keys_of
 from nodewise.estimation.sparse import Sparse
 from nodewise.runtime.compiled import kernel
 

@@ -6,15 +6,15 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.errors import InputError
-from nodewise.estimation.gaussian.observations import Observations, with_missing_cells
-from nodewise.estimation.gaussian.solver.support import DEPENDENT
+from nodewise.estimation.cholesky import DEPENDENT
+from nodewise.estimation.data.sample import Sample
+from nodewise.estimation.evidence.sample_sizes import Observations, with_missing_cells
 from nodewise.estimation.inference.pair_test import (
     LARGEST_CORRELATION,
     Places,
     TestedBlock,
     normal_score,
 )
-from nodewise.estimation.sample import Sample
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.errors import LimitError
+from nodewise.estimation.data.sample import Sample
 from nodewise.estimation.design import Design
-from nodewise.estimation.graph.pairs import keys_of
 from nodewise.estimation.inference.pair_test import PairTest
-from nodewise.estimation.sample import Sample
+from nodewise.estimation.pairs import keys_of
 from nodewise.runtime.pool import Pool, joined
 
 _BINS = 2**15

@@ -1,11 +1,11 @@
 """The choice between the Gaussian model's two tests."""
 
+from nodewise.estimation.data.sample import Sample
 from nodewise.estimation.inference.exact import exact_test
+from nodewise.estimation.inference.neighbourhood import neighbourhood_test
 from nodewise.estimation.inference.pair_test import PairTest, Testing
-from nodewise.estimation.inference.selection import neighbourhood_test
 from nodewise.estimation.inference.tails import widened
-from nodewise.estimation.model import TestMethod
-from nodewise.estimation.sample import Sample
+from nodewise.estimation.models.base import TestMethod
 from nodewise.limits import check_limit
 from nodewise.runtime.pool import Pool
 

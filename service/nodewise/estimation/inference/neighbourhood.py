@@ -7,25 +7,26 @@ with variance a^2 / n. The two sides' errors correlate by a_j a_k, and generalis
 Chance neighbours make this too bold, and so do real ones that were missed. So it is done twice, with a strict and a
 lenient selection, and the weaker evidence counts. Estimates are the mean of the two, and their gap widens the
 interval. The method is our own, and related to double selection (Belloni, Chernozhukov and Hansen 2014).
+
+The neighbours that the tests condition on: the support on a node's lasso path with the least n log RSS + k cost,
+by least squares. A cost is the chi-square that a stated number of unrelated columns would pass by chance.
 """
 
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
+from nodewise.estimation.cholesky import DEPENDENT
+from nodewise.estimation.data.collinearity import revealed
+from nodewise.estimation.data.gram import Gram
+from nodewise.estimation.data.moments import SECONDS_PER_PRODUCT
+from nodewise.estimation.data.sample import Sample
 from nodewise.estimation.design import Design
-from nodewise.estimation.gaussian.gram import Gram
-from nodewise.estimation.gaussian.moments import SECONDS_PER_PRODUCT
-from nodewise.estimation.gaussian.observations import Observations
-from nodewise.estimation.gaussian.solver.support import (
-    DEPENDENT,
-    append,
-    empty_support,
-    least_squares,
-    variance_given_others,
-)
+from nodewise.estimation.evidence.sample_sizes import Observations, given_graph
+from nodewise.estimation.graph.edges import edges_of
 from nodewise.estimation.inference.pair_test import (
     LARGEST_CORRELATION,
     Places,
@@ -33,8 +34,17 @@ from nodewise.estimation.inference.pair_test import (
     normal_p_values,
     normal_score,
 )
-from nodewise.estimation.sparse import Sparse
+from nodewise.estimation.models.gaussian.regressions import homotopy, lasso_path
+from nodewise.estimation.models.gaussian.solver.homotopy import Homotopy
+from nodewise.estimation.models.gaussian.solver.support import (
+    append,
+    empty_support,
+    least_squares,
+    variance_given_others,
+)
+from nodewise.estimation.sparse import Sparse, offsets
 from nodewise.runtime.compiled import ZERO, kernel
+from nodewise.runtime.pool import Pool
 
 
 class _Side(NamedTuple):
@@ -184,3 +194,35 @@ def _whiten(lower: Floats, members: Indices, block: Floats, row_of: Indices, whi
         if i < len(members) - 1:
             for k in range(len(target)):
                 others[k] -= target[k] * target[k]
+
+
+_STRICT = 0.05
+_PATIENCE = 10.0
+
+
+def neighbourhood_test(sample: Sample, pool: Pool) -> tuple[Sample, NeighbourhoodTest]:
+    """Also the sample, with any column set aside that turns out to be an exact combination of earlier ones."""
+    # The scarcer the rows, the more real neighbours hide among chance ones.
+    lenient = float(np.clip(2 * sample.nodes / sample.effective_n, 0.5, 3.0))
+    costs = [NormalDist().inv_cdf(min(chance / sample.nodes, 0.5) / 2) ** 2 for chance in (_STRICT, lenient)]
+    while True:
+        steps = homotopy(sample, costs[1], _PATIENCE, pool)
+        strict, unexplained = _select(sample, steps, costs[0], pool.silent())
+        if not (combinations := revealed(sample.gram, strict, unexplained, sample.prepared)):
+            break
+        sample, pool = sample.without(combinations, pool), pool.silent()
+    wider = _select(sample, steps, costs[1], pool.silent())[0]
+    return sample, NeighbourhoodTest(
+        sample.gram, given_graph(sample, edges_of(strict), unexplained, pool.silent()), strict, wider, sample.design
+    )
+
+
+def _select(sample: Sample, steps: Homotopy, cost: float, pool: Pool) -> tuple[Sparse, Floats]:
+    """The supports, and the variance that least squares on each leaves."""
+    owners = np.repeat(np.arange(sample.p), steps.counts)
+    scores = sample.node_n[owners] * np.log(steps.unexplained) + steps.degrees * cost
+    best = np.lexsort((scores, owners))[offsets(steps.counts)[:-1]]
+    # A path that has run out ends at 0, where rounding would decide who else enters.
+    penalties = np.maximum(steps.ends[best] * (1 + 1e-7), 1e-6 * steps.ends[best - 1])
+    fits = lasso_path(sample, np.where(steps.degrees[best] > 0, penalties, np.inf)[None], pool)[0]
+    return fits.coefficients, steps.unexplained[best]

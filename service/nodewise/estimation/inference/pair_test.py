@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.estimation.sample import Sample
+from nodewise.estimation.data.sample import Sample
 
 Places = tuple[Indices, ...]
 """Rows and columns within a block."""

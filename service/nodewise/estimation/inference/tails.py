@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Singles
-from nodewise.estimation.gaussian.moments import SECONDS_PER_PRODUCT
+from nodewise.estimation.data.moments import SECONDS_PER_PRODUCT
+from nodewise.estimation.data.sample import Sample
 from nodewise.estimation.inference.pair_test import PairTest, Places, TestedBlock, normal_p_values
-from nodewise.estimation.sample import Sample
 from nodewise.runtime.pool import Pool
 
 _ROWS_PER_CHUNK = 2048

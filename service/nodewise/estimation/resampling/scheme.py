@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from nodewise.arrays import Indices
-from nodewise.estimation.rows import Rows
+from nodewise.estimation.data.rows import Rows
 
 
 @dataclass(frozen=True)

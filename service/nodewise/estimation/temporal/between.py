@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.estimation.groups import group_means, level_codes
-from nodewise.estimation.rows import Rows
-from nodewise.estimation.temporal.clustering import Units
+from nodewise.estimation.data.groups import group_means, level_codes
+from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.evidence.clustering import Units
 from nodewise.estimation.temporal.designs import Knowledge, undirected_design
 from nodewise.estimation.temporal.probable import Estimates, probable_graph
 from nodewise.estimation.temporal.series import Mend, Series, model_for

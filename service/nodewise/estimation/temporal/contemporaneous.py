@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nodewise.estimation.rows import Rows
+from nodewise.estimation.data.rows import Rows
 from nodewise.estimation.temporal.designs import Knowledge, undirected_design
 from nodewise.estimation.temporal.directed import Temporal
 from nodewise.estimation.temporal.probable import Estimates, probable_graph

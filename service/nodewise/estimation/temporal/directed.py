@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.estimation.rows import Rows
+from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.selection.auto.mixture import probabilities
 from nodewise.estimation.temporal.centring import autoregressions, predicted
 from nodewise.estimation.temporal.designs import Knowledge, lagged_design
 from nodewise.estimation.temporal.probable import Estimates, probable_graph
 from nodewise.estimation.temporal.series import Mend, Series, model_for
-from nodewise.estimation.tuning.auto.two_groups import probabilities
 from nodewise.runtime.pool import Pool
 
 _ROWS_PER_SLOPE = 10

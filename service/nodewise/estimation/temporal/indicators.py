@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
+from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.data.sample import LINKED
 from nodewise.estimation.design import NO_PAIRS
-from nodewise.estimation.rows import Rows
-from nodewise.estimation.sample import LINKED
 from nodewise.estimation.sparse import offsets
 from nodewise.variables import Variable
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.estimation.rows import Adjustment, Rows
+from nodewise.estimation.data.rows import Adjustment, Rows
 
 _ROUNDS_WITH_GAPS = 3
 _NOTHING_LEFT = 1e-9

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
+from nodewise.estimation.data.sample import Sample
+from nodewise.estimation.evidence.clustering import DesignEffects, Units, variance_ratios
+from nodewise.estimation.evidence.joint import Joint, suits
 from nodewise.estimation.graph.edges import Edges
-from nodewise.estimation.graph.pairs import ends_of, keys_of, looked_up
-from nodewise.estimation.model import NodeModel, PairScores, Refit, Regressions
-from nodewise.estimation.sample import Sample
+from nodewise.estimation.models.base import NodeModel, PairScores, Refit, Regressions
+from nodewise.estimation.pairs import ends_of, keys_of, looked_up
+from nodewise.estimation.selection.auto import averaged
 from nodewise.estimation.sparse import from_entries
-from nodewise.estimation.temporal.clustering import DesignEffects, Units, variance_ratios
-from nodewise.estimation.temporal.joint import Joint, suits
-from nodewise.estimation.tuning.auto import averaged
 from nodewise.runtime.pool import Pool
 
 LIKELY = 0.5

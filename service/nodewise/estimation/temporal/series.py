@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from nodewise.arrays import Floats, Indices
+from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.data.sample import from_rows
 from nodewise.estimation.design import Design
-from nodewise.estimation.model import NodeModel
+from nodewise.estimation.evidence.clustering import Units
 from nodewise.estimation.models import model_of
-from nodewise.estimation.rows import Rows
-from nodewise.estimation.sample import from_rows
-from nodewise.estimation.temporal.clustering import Units
+from nodewise.estimation.models.base import NodeModel
 from nodewise.estimation.temporal.indicators import Columns
 from nodewise.estimation.temporal.levels import Levels
 from nodewise.estimation.temporal.timeline import Timeline

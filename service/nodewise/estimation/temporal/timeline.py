@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.estimation.rows import Rows
-from nodewise.estimation.succession import DAY, LONGEST_STEP, steps_between, time_order
+from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.data.succession import DAY, LONGEST_STEP, steps_between, time_order
 
 FAR = 1_000
 """The ticks across a night or a change of subject, which is more than any lag reaches."""

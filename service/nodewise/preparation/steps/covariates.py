@@ -8,8 +8,8 @@ from nodewise.arrays import Floats
 from nodewise.diagnostics.checks.batches import RUNS, batches
 from nodewise.diagnostics.survey import Survey, Symptom
 from nodewise.errors import option_error
-from nodewise.estimation.groups import level_codes
-from nodewise.estimation.rows import Adjustment, Rows
+from nodewise.estimation.data.groups import level_codes
+from nodewise.estimation.data.rows import Adjustment, Rows
 from nodewise.findings import counted, listed
 from nodewise.limits import LEAST_ROWS
 from nodewise.preparation.remedy import Proposal, Remedy

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nodewise.estimation.gaussian.moments import reciprocal
-from nodewise.estimation.groups import group_means
-from nodewise.estimation.rows import Rows, Step
+from nodewise.estimation.data.groups import group_means
+from nodewise.estimation.data.moments import reciprocal
+from nodewise.estimation.data.rows import Rows, Step
 from nodewise.runtime.pool import Pool
 
 

@@ -7,10 +7,10 @@ import numpy as np
 from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.survey import Survey
 from nodewise.errors import option_error
-from nodewise.estimation.factors import count_factors, factors_of, most_factors
-from nodewise.estimation.gaussian.moments import reciprocal
-from nodewise.estimation.latent import Components
-from nodewise.estimation.rows import Rows, Step
+from nodewise.estimation.data.moments import reciprocal
+from nodewise.estimation.data.rows import Rows, Step
+from nodewise.estimation.transforms.components import Components
+from nodewise.estimation.transforms.factors import count_factors, factors_of, most_factors
 from nodewise.findings import counted
 from nodewise.preparation.remedy import Proposal, Remedy
 from nodewise.preparation.serving import Serving

@@ -6,7 +6,7 @@ from nodewise.arrays import Indices
 from nodewise.diagnostics.checks.derived_columns import derived_columns
 from nodewise.diagnostics.checks.rare_columns import rare_columns
 from nodewise.diagnostics.survey import Survey, Symptom
-from nodewise.estimation.rows import Rows, Step
+from nodewise.estimation.data.rows import Rows, Step
 from nodewise.findings import listed
 from nodewise.preparation.remedy import Check, Proposal, Remedy
 from nodewise.preparation.serving import Serving

@@ -15,9 +15,9 @@ from nodewise.diagnostics.checks.compositions import candidates, compositions, r
 from nodewise.diagnostics.survey import Survey, Symptom
 from nodewise.diagnostics.wholes import Composition, Kind, composition_of, detected
 from nodewise.errors import option_error
-from nodewise.estimation.latent import row_chunks
-from nodewise.estimation.level import remove_level
-from nodewise.estimation.rows import Adjustment, Rows, Step
+from nodewise.estimation.data.rows import Adjustment, Rows, Step
+from nodewise.estimation.transforms.components import row_chunks
+from nodewise.estimation.transforms.level import remove_level
 from nodewise.findings import listed
 from nodewise.preparation.remedy import Proposal, Remedy
 from nodewise.preparation.serving import Serving, Stored, Undo

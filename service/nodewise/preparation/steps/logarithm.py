@@ -8,7 +8,7 @@ import numpy as np
 from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.survey import Survey
 from nodewise.errors import option_error
-from nodewise.estimation.rows import Rows, Step
+from nodewise.estimation.data.rows import Rows, Step
 from nodewise.findings import listed
 from nodewise.preparation.remedy import Proposal, Remedy
 from nodewise.preparation.serving import Serving, Stored, Undo

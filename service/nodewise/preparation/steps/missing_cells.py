@@ -6,8 +6,8 @@ import numpy as np
 
 from nodewise.diagnostics.checks.gaps import gaps
 from nodewise.diagnostics.survey import Survey, Symptom
-from nodewise.estimation.imputation import imputation
-from nodewise.estimation.rows import GapMethod, Rows, Step
+from nodewise.estimation.data.rows import GapMethod, Rows, Step
+from nodewise.estimation.transforms.imputation import imputation
 from nodewise.preparation.remedy import Proposal, Remedy
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.network import SampleOptions

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from nodewise.arrays import Floats
 from nodewise.diagnostics.checks.missing_codes import Codes, missing_codes
 from nodewise.diagnostics.survey import Survey, Symptom
-from nodewise.estimation.rows import Rows, Step
+from nodewise.estimation.data.rows import Rows, Step
 from nodewise.preparation.remedy import Proposal, Remedy
 from nodewise.preparation.serving import Serving, Stored, Undo
 from nodewise.runtime.pool import Pool

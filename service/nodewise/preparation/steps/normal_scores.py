@@ -12,10 +12,9 @@ from nodewise.diagnostics.checks.normality import long_tails
 from nodewise.diagnostics.far_cells import FAR, far_cells, gaussian_bulk
 from nodewise.diagnostics.straightness import misfits
 from nodewise.diagnostics.survey import Survey, Symptom
-from nodewise.estimation.quantiles import interpolated, knots_of
-from nodewise.estimation.ranks import normal_scores
-from nodewise.estimation.rows import Rows, Step
+from nodewise.estimation.data.rows import Rows, Step
 from nodewise.estimation.sparse import offsets
+from nodewise.estimation.transforms.normal_scores import interpolated, knots_of, normal_scores
 from nodewise.preparation.remedy import Proposal, Remedy
 from nodewise.preparation.serving import Serving, Stored, Undo
 from nodewise.runtime.pool import Pool

@@ -6,7 +6,7 @@ import numpy as np
 
 from nodewise.diagnostics.survey import Survey
 from nodewise.errors import option_error
-from nodewise.estimation.rows import Adjustment, Rows, Step
+from nodewise.estimation.data.rows import Adjustment, Rows, Step
 from nodewise.findings import listed
 from nodewise.preparation.remedy import Proposal, Remedy
 from nodewise.runtime.pool import Pool

@@ -8,7 +8,7 @@ from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.checks.stray_rows import stray_rows
 from nodewise.diagnostics.radii import Scatter
 from nodewise.diagnostics.survey import Survey, Symptom, spread_over
-from nodewise.estimation.rows import Rows, Step
+from nodewise.estimation.data.rows import Rows, Step
 from nodewise.preparation.remedy import Proposal, Remedy
 from nodewise.preparation.serving import Serving
 from nodewise.runtime.pool import Pool

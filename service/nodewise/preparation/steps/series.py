@@ -8,9 +8,9 @@ from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.checks.dependence import sorted_columns
 from nodewise.diagnostics.checks.series import series
 from nodewise.diagnostics.survey import Survey, Symptom, spread_over
-from nodewise.estimation.autoregression import innovations
-from nodewise.estimation.rows import Adjustment, Rows
-from nodewise.estimation.succession import previous_rows
+from nodewise.estimation.data.rows import Adjustment, Rows
+from nodewise.estimation.data.succession import previous_rows
+from nodewise.estimation.transforms.autoregression import innovations
 from nodewise.findings import counted
 from nodewise.preparation.remedy import Proposal, Remedy
 from nodewise.preparation.serving import Serving

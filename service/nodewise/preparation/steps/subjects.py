@@ -9,8 +9,8 @@ from nodewise.arrays import Floats
 from nodewise.diagnostics.checks.subjects import repeated_subjects
 from nodewise.diagnostics.survey import Survey, Symptom
 from nodewise.errors import option_error
-from nodewise.estimation.groups import group_means, level_codes
-from nodewise.estimation.rows import Adjustment, Rows, Step
+from nodewise.estimation.data.groups import group_means, level_codes
+from nodewise.estimation.data.rows import Adjustment, Rows, Step
 from nodewise.findings import counted, listed
 from nodewise.limits import LEAST_ROWS
 from nodewise.preparation.remedy import Proposal, Remedy

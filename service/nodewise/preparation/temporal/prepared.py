@@ -8,8 +8,8 @@ import numpy as np
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.diagnostics.survey import Survey
 from nodewise.errors import option_error
-from nodewise.estimation.gaussian.moments import reciprocal
-from nodewise.estimation.rows import Rows
+from nodewise.estimation.data.moments import reciprocal
+from nodewise.estimation.data.rows import Rows
 from nodewise.estimation.temporal.indicators import Columns
 from nodewise.estimation.temporal.levels import Levels
 from nodewise.estimation.temporal.series import Series

@@ -3,7 +3,7 @@
 import numpy as np
 
 from nodewise.errors import InputError, option_error
-from nodewise.estimation.rows import Rows
+from nodewise.estimation.data.rows import Rows
 from nodewise.estimation.temporal.designs import Knowledge
 from nodewise.estimation.temporal.timeline import Timeline, timeline_of
 from nodewise.findings import counted, quoted

@@ -1,0 +1,1 @@
+"""From rows to correlations: weights, the coding of variables, gaps and the latent scale."""

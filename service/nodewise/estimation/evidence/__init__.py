@@ -1,0 +1,1 @@
+"""The evidence on a pair: the candidates, one z for each, and its corrections."""

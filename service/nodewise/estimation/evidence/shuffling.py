@@ -1,0 +1,137 @@
+"""The scores that unrelated columns with this data's own distributions give.
+
+Skewed, discrete or tiny samples produce large correlations by chance far more often than the chi-square
+says. Shuffling each column on its own shows how often.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from nodewise.arrays import Floats, Singles
+from nodewise.estimation.data.moments import SECONDS_PER_PRODUCT, reciprocal
+from nodewise.estimation.data.sample import Sample
+from nodewise.estimation.evidence.sides import chi_square
+from nodewise.runtime.chunks import over_chunks
+from nodewise.runtime.compiled import ZERO, kernel
+from nodewise.runtime.pool import Pool
+
+_SIDE = 512
+_LEAST_ROWS_UNSHUFFLED = 100
+_PRODUCTS_WORTH_REPEATING = 10**9
+_MOST_KEPT_PER_NODE = 20
+_LEEWAY = 0.8
+"""Shuffled scores are plain correlations, which run a little under pooled ones and come in ties."""
+_DEVIATES = np.linspace(0, 12, 241)
+_LOG_TAILS = np.log([math.erfc(deviate / 2**0.5) for deviate in _DEVIATES])
+
+
+class Chance(NamedTuple):
+    irregular: bool = False
+    """Whether the sample is tiny or has heavy tails."""
+    scores: Floats = np.empty(0)
+    """The largest z^2 of shuffled columns, ascending."""
+    surplus: Floats = np.zeros(1)
+    """The share of pairs, beyond the normal distribution's, that reach each of them; then a 0."""
+
+    def corrected(self, z: Floats, spread: float = 1.0) -> Floats:
+        """Return the normal deviates as rare as `z` is in shuffled columns, and at most z over its least spread."""
+        if not self.surplus[0]:
+            return z / spread
+        sizes, surplus = np.abs(z), self.surplus[self.scores.searchsorted(_LEEWAY * z * z)]
+        deviates = np.interp(-np.log(_tails(sizes) + surplus), -_LOG_TAILS, _DEVIATES)
+        return np.copysign(np.minimum(np.where(surplus > 0, deviates, np.inf), sizes / spread), z)
+
+
+def _tails(deviates: Floats) -> Floats:
+    return np.exp(np.interp(deviates, _DEVIATES, _LOG_TAILS))
+
+
+def measure_chance(sample: Sample, seed: int, pool: Pool) -> Chance:
+    n, p = round(sample.effective_n), sample.nodes
+    if sample.prepared is None:
+        return Chance()
+    skewness, kurtosis = _most_extreme_shape(sample, pool.silent())
+    if n >= _LEAST_ROWS_UNSHUFFLED and _tail_inflation(skewness, kurtosis, n, 4 * math.log(p)) < 0.25:
+        return Chance()
+    irregular = bool(n < 30 or kurtosis > 3 + 10 * np.sqrt(24 / n))
+    repeats = min(max(_PRODUCTS_WORTH_REPEATING // (n * p * (p + 200)), 1), 8) if irregular else 1
+    # Scores that Gaussian data would give many times for each node are far below any cut.
+    least = max(4.0, 2 * np.log(p / _MOST_KEPT_PER_NODE))
+    scores, trials = _shuffled_scores(sample, least, repeats, seed, pool)
+    expected = trials * _tails(np.sqrt(scores[::-1]))
+    # The shuffle overrules the formula only by more than its own noise.
+    surplus = np.maximum.accumulate(np.append(0.0, np.arange(1, len(scores) + 1) - expected - 3 * np.sqrt(expected)))
+    return Chance(irregular, scores, surplus[::-1] / max(trials, 1))
+
+
+def _tail_inflation(skewness: float, kurtosis: float, n: int, score: float) -> float:
+    """Return about the log of the factor by which two such columns pass a score too often, by the Edgeworth series."""
+    from_shape = skewness**2 * score**1.5 / (6 * n**0.5) + ((kurtosis - 3) * score) ** 2 / (24 * n)
+    return min(from_shape, (kurtosis * score) ** 2 / (24 * n) if n >= 200 else math.inf)
+
+
+def _most_extreme_shape(sample: Sample, pool: Pool) -> tuple[float, float]:
+    """Return the largest |skewness| and the largest kurtosis of any column."""
+    mean, factors = sample.moments.mean, reciprocal(sample.moments.sd)
+    sums = sum(over_chunks(lambda rows: _power_sums(rows, mean, factors), sample.values, pool))
+    skewness, kurtosis = np.abs(sums).max(axis=1) / sample.n
+    return float(skewness), float(kurtosis)
+
+
+@kernel
+def _power_sums(rows: Floats, mean: Floats, factors: Floats) -> Floats:
+    sums = np.zeros((2, len(mean)))
+    for i in range(len(rows)):
+        for j in range(len(mean)):
+            value = 0.0 if np.isnan(rows[i, j]) else (rows[i, j] - mean[j]) * factors[j]
+            sums[0, j] += value * value * value
+            sums[1, j] += (value * value) * (value * value)
+    return sums
+
+
+def _shuffled_scores(sample: Sample, least: float, repeats: int, seed: int, pool: Pool) -> tuple[Floats, int]:
+    """Return the scores above `least`, and the number of pairs tried. Each pair has a response at one end."""
+    columns, regressed = sample.unit_columns(pool.silent()), sample.design.regressed(sample.usable)[sample.usable]
+    (p, n), responses = columns.shape, int(np.count_nonzero(regressed))
+    if responses < p:
+        columns = columns[np.argsort(regressed, kind="stable")]
+    bar = float(np.sqrt(-np.expm1(-least / max(n - 2.5, 1))))
+    tiles = [(top, left) for top in range(p - responses, p, _SIDE) for left in range(0, min(top + _SIDE, p), _SIDE)]
+    scores, pairs = [np.empty(0)], responses * (2 * p - responses - 1) // 2
+    for state in np.random.SeedSequence(seed).generate_state(repeats).tolist():
+        # A cluster keeps the arrays that it was sent, so each repeat needs a new one. Large tables have no repeats.
+        columns = columns.copy() if repeats > 1 else columns
+        _shuffle_rows(columns, state)
+        scores += pool.map(_tile_scores, (columns, bar), tiles, pairs * (n / 2 + 20) * SECONDS_PER_PRODUCT)
+    return np.sort(np.concatenate(scores)), pairs * repeats
+
+
+def _tile_scores(shared: tuple[Singles, float], corner: tuple[int, int]) -> Floats:
+    (columns, bar), (top, left) = shared, corner
+    tile = columns[top : top + _SIDE] @ columns[left : left + _SIDE].T
+    return _scores_above(tile, top - left, bar, columns.shape[1])
+
+
+@kernel
+def _scores_above(tile: Singles, diagonal: int, bar: float, n: int) -> Floats:
+    """Row i of the tile meets the whole matrix's diagonal in column `diagonal` + i, and ends there."""
+    scores, count = np.empty(tile.size), 0
+    for i in range(len(tile)):
+        for correlation in tile[i, : max(diagonal + i, 0)]:
+            if abs(correlation) > bar:
+                scores[count] = chi_square(np.float64(correlation), np.float64(n), ZERO)
+                count += 1
+    return scores[:count].copy()
+
+
+@kernel
+def _shuffle_rows(rows: Singles, seed: int) -> None:
+    """Fisher-Yates from a 64-bit congruential generator; numpy's own takes several times as long."""
+    state = np.uint64(seed)
+    for j in range(len(rows)):
+        for i in range(rows.shape[1]):
+            state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+            other = ((state >> np.uint64(32)) * np.uint64(i + 1)) >> np.uint64(32)
+            rows[j, i], rows[j, other] = rows[j, other], rows[j, i]

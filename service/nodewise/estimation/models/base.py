@@ -1,0 +1,135 @@
+"""What the tuning rules and the analyses ask of a node model, whatever the nodes' types."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Protocol, Self
+
+import numpy as np
+
+from nodewise.arrays import Floats, Indices, Mask
+from nodewise.estimation.data.sample import Sample
+from nodewise.estimation.graph.edges import Edges
+from nodewise.estimation.inference.pair_test import Testing
+from nodewise.estimation.sparse import Sparse, rows_where
+from nodewise.runtime.pool import Pool
+
+TOLERANCE = 1e-7
+"""The KKT violation, relative to the node's scale, under which a fit has converged."""
+
+TestMethod = Literal["auto", "exact", "nodewise"]
+
+
+@dataclass(frozen=True)
+class Regressions:
+    """One lasso fit for each node, between standardised columns whatever the scale fitted."""
+
+    penalties: Floats
+    """On the scale fitted."""
+    coefficients: Sparse
+    """Row j is the regression of node j. Where a pair has several coefficients, this is their length."""
+    unexplained: Floats
+    """RSS over the node's total sum of squares, so that n times its logarithm is a change in deviance."""
+    violations: Floats
+    counts: Indices | None = None
+    """See `terms`. Without it, each coefficient is one parameter."""
+    parameters: Sparse | None = None
+    """Where nodes are discrete, every parameter, as `glm.regressions.Fits` holds them."""
+
+    @property
+    def terms(self) -> Indices:
+        """The number of parameters that each fit has selected."""
+        return self.coefficients.counts if self.counts is None else self.counts
+
+    def with_nodes(self, nodes: Mask, other: "Regressions") -> "Regressions":
+        """Take these nodes' fits from the other regressions."""
+        if not nodes.any():
+            return self
+        return replace(
+            self,
+            coefficients=rows_where(nodes, other.coefficients, self.coefficients),
+            unexplained=np.where(nodes, other.unexplained, self.unexplained),
+            violations=np.where(nodes, other.violations, self.violations),
+            counts=np.where(nodes, other.terms, self.terms),
+        )
+
+
+@dataclass(frozen=True)
+class Refit:
+    """Each node's unpenalised regression on its neighbours, between standardised columns."""
+
+    coefficients: Sparse
+    """Row j has an entry for each neighbour of j."""
+    unexplained: Floats
+    """As in `Regressions`, not corrected for the terms fitted."""
+    refitted: Mask
+    """False where the neighbours are too many or dependent, so that the edges' own coefficients stand in."""
+    weights: Floats
+    """Each edge's partial correlation: sign x sqrt(b_jk b_kj), or 0 if the signs differ."""
+
+
+class PairScores(Protocol):
+    """The pairs worth testing, or candidates, with source < target and in order. Known pairs are not among them."""
+
+    @property
+    def sources(self) -> Indices: ...
+
+    @property
+    def targets(self) -> Indices: ...
+
+    @property
+    def first_graph(self) -> Mask:
+        """A rough guess at which candidates are edges."""
+
+    @property
+    def irregular(self) -> bool:
+        """Whether the scores can be trusted only as far as those given an empty graph bear them out."""
+
+    def given(self, graph: Mask) -> tuple[Floats, Floats]:
+        """Return each candidate's z and its partial correlation, given both ends' other neighbours in `graph`.
+
+        Without an edge, z is standard normal.
+        """
+
+    def fit(self, worth: Floats, pool: Pool) -> Regressions:
+        """Return regressions whose OR graph has as large a sum of `worth` as the model can reach."""
+
+    def votes(self, worth: Floats) -> Indices:
+        """Return how many of each candidate's ends `fit` would have select it."""
+
+
+class NodeModel(Protocol):
+    """The regressions that a sample's design calls for. Each method works on blocks of nodes, through the pool."""
+
+    @property
+    def sample(self) -> Sample: ...
+
+    def on(self, sample: Sample, pool: Pool) -> Self:
+        """Return the same kind of model for another sample of the same variables."""
+
+    def largest_penalties(self) -> Floats:
+        """Return, for each node, the smallest penalty at which it selects no neighbour."""
+
+    def penalty_scales(self) -> Floats:
+        """Return, for each node, the penalty at which a standardised predictor would enter if it fitted perfectly."""
+
+    def path(self, grid: Floats, pool: Pool) -> list[Regressions]:
+        """Fit a grid with one row a step, falling, and one column a node. Infinity leaves a node out."""
+
+    def refit(self, edges: Edges, stand_in_unexplained: Floats, pool: Pool) -> Refit: ...
+
+    def held_out_loss(self, held_out: Indices, grid: Floats, pool: Pool) -> Floats:
+        """Fit the grid without these rows, and return the loss on them, where 1 is that of the empty model."""
+
+    def pair_scores(self, seed: int, pool: Pool) -> PairScores:
+        """Return the evidence on which the default rule decides."""
+
+    def pair_test(self, method: TestMethod, most_exact_nodes: int, pool: Pool) -> Testing: ...
+
+
+def regress(model: NodeModel, penalties: Floats, pool: Pool) -> Regressions:
+    """Fit one penalty for each node."""
+    return model.path(penalties[None, :], pool)[0]
+
+
+def resampled(model: NodeModel, rows: Indices, pool: Pool) -> NodeModel:
+    """Return the model of some of the rows. A column that turns constant is an isolated node in it."""
+    return model.on(model.sample.resampled(rows, pool), pool)

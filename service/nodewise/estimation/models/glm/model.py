@@ -1,0 +1,137 @@
+"""Neighbourhood selection with each node's own likelihood (Ravikumar, Wainwright and Lafferty 2010; Yang and others
+2014): logistic for a binary node, multinomial for a categorical one, Poisson for a count and Gaussian for the rest.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from nodewise.arrays import Floats, Indices, Mask
+from nodewise.errors import InputError
+from nodewise.estimation.data.coding import Coding
+from nodewise.estimation.data.collinearity import Sources
+from nodewise.estimation.data.sample import Sample, coded
+from nodewise.estimation.evidence.old_scores import MixedScores
+from nodewise.estimation.graph.edges import Edges
+from nodewise.estimation.inference.pair_test import Testing
+from nodewise.estimation.models.base import PairScores, Refit, Regressions, TestMethod
+from nodewise.estimation.models.gaussian.model import GaussianModel
+from nodewise.estimation.models.glm import regressions
+from nodewise.estimation.models.glm.columns import Columns, columns_of
+from nodewise.estimation.models.glm.families import GAUSSIAN, MULTINOMIAL
+from nodewise.estimation.models.glm.path import held_out_losses, largest_penalties, lasso_path
+from nodewise.estimation.models.glm.regressions import Lasso
+from nodewise.estimation.models.glm.solver import Aim
+from nodewise.estimation.models.glm.weights import linear_refit
+from nodewise.estimation.sparse import Sparse, from_entries
+from nodewise.runtime.pool import SERIAL, Pool
+
+
+@dataclass(frozen=True)
+class MixedModel:
+    sample: Sample
+    coding: Coding
+    linear: Sample
+
+    @classmethod
+    def on(cls, sample: Sample, pool: Pool) -> "MixedModel":
+        if sample.rows.steps:
+            # Filled gaps can vary in a resample in which the cells that are present do not.
+            levels = sample.rows.original
+            constant = sample.linked & sample.usable & ~(np.fmin.reduce(levels) < np.fmax.reduce(levels))
+            sample = replace(sample, usable=sample.usable & ~constant) if constant.any() else sample
+        coding, linear = coded(sample, pool.silent())
+        if coding.contrasts and (determined := _determined(sample, coding, linear)):
+            return cls.on(sample.without(determined, pool), pool)
+        return cls(sample, coding, linear)
+
+    @cached_property
+    def columns(self) -> Columns:
+        return columns_of(self.sample, self.coding, self.linear)
+
+    @cached_property
+    def lasso(self) -> Lasso:
+        """A group's penalty grows with the root of its columns (Yuan and Lin 2006)."""
+        sample, families = self.sample, self.columns.families
+        weights = np.sqrt(self.coding.widths) / np.where(families == MULTINOMIAL, 1.0, sample.scales)
+        return Lasso(
+            self.columns, sample.design, sample.usable, weights, np.where(families == GAUSSIAN, sample.scales, 1.0)
+        )
+
+    @cached_property
+    def null_losses(self) -> Floats:
+        return regressions.null_losses(self.columns, SERIAL)
+
+    @cached_property
+    def _on_gram(self) -> Mask:
+        """The nodes whose paths are left to the Gaussian model, which is faster and allows for gaps in full."""
+        return ~self.sample.linked & (not self.coding.contrasts)
+
+    def largest_penalties(self) -> Floats:
+        tops, on_gram = largest_penalties(self.lasso, ~self._on_gram), self._on_gram
+        return np.where(on_gram, GaussianModel(self.sample).largest_penalties(), tops) if on_gram.any() else tops
+
+    def penalty_scales(self) -> Floats:
+        return self.columns.scales * self.lasso.units
+
+    def path(self, grid: Floats, pool: Pool) -> list[Regressions]:
+        linear = self.linear
+        if not linear.independent and not grid[:, self.sample.usable].all():
+            raise InputError(
+                f"A penalty of 0 is maximum likelihood, which is not defined for {linear.nodes:,} columns and "
+                f"{linear.n:,} rows: it needs more rows than columns. Give a penalty above 0."
+            )
+        on_gram = self._on_gram
+        steps = zip(lasso_path(self.lasso, np.where(on_gram, np.inf, grid), pool), grid, strict=True)
+        own = [regressions.summarised(self.columns, fits, penalties, self.null_losses) for fits, penalties in steps]
+        if not on_gram.any():
+            return own
+        others = GaussianModel(self.sample).path(np.where(on_gram, grid, np.inf), pool.silent())
+        return [fit.with_nodes(on_gram, other) for fit, other in zip(own, others, strict=True)]
+
+    def neighbours(self, edges: Edges) -> Sparse:
+        """Return the known terms, and those of a graph that the design allows, each with the factor on its penalty."""
+        terms, known, p = edges.adjacency(), self.sample.design.known, self.sample.p
+        if known is not None:
+            keys = np.union1d(terms.rows * p + terms.indices, known[:, 0] * p + known[:, 1])
+            terms = from_entries(*np.divmod(keys, p), np.zeros(len(keys)), p)
+        weights = self.lasso.weights_of(terms.rows, terms.indices)
+        return terms.with_values(weights).where(weights < np.inf)
+
+    def within(self, edges: Edges, penalties: Floats, pool: Pool) -> Regressions:
+        """Return each node's lasso on its neighbours in this graph alone."""
+        terms = self.neighbours(edges)
+        terms = terms.with_values(terms.values * (penalties / self.lasso.units)[terms.rows])
+        fits = regressions.on_terms(self.columns, regressions.with_intercepts(terms), Aim(), pool)
+        return regressions.summarised(self.columns, fits, penalties, self.null_losses)
+
+    def refit(self, edges: Edges, stand_in_unexplained: Floats, pool: Pool) -> Refit:
+        return linear_refit(self.sample, self.coding, self.linear, edges, stand_in_unexplained, pool)
+
+    def held_out_loss(self, held_out: Indices, grid: Floats, pool: Pool) -> Floats:
+        on_gram = self._on_gram
+        own = held_out_losses(self.lasso, held_out, np.where(on_gram, np.inf, grid), self.null_losses, pool)
+        if not on_gram.any():
+            return own
+        others = GaussianModel(self.sample).held_out_loss(held_out, np.where(on_gram, grid, np.inf), pool)
+        return np.where(on_gram, others, own)
+
+    def pair_scores(self, seed: int, pool: Pool) -> PairScores:
+        return MixedScores(self, seed, pool)
+
+    def pair_test(self, method: TestMethod, most_exact_nodes: int, pool: Pool) -> Testing:
+        from nodewise.estimation.inference.confirmed import mixed_testing
+
+        return mixed_testing(self, method, most_exact_nodes, pool)
+
+
+def _determined(sample: Sample, coding: Coding, linear: Sample) -> Sources:
+    """Return the usable nodes all of whose columns are combinations of other nodes' columns, with those nodes."""
+    found = {}
+    for node in np.unique(coding.owners[list(linear.collinear)]).tolist():
+        own = range(coding.starts[node], coding.starts[node + 1])
+        if sample.usable[node] and not linear.usable[own].any():
+            sources = {int(coding.owners[source]) for column in own for source in linear.collinear.get(column, ())}
+            found[node] = tuple(sorted(sources - {node}))
+    return found

@@ -1,0 +1,156 @@
+"""Permutation tests of whether groups have the same network (after van Borkulo and others 2023).
+
+Each group is centred and scaled first, so that shuffling the labels mixes nothing but their correlations. With more
+than two groups each statistic is the largest over every two of them, which is our own extension.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nodewise.arrays import Floats, Indices, Mask
+from nodewise.errors import InputError
+from nodewise.estimation.data.moments import reciprocal
+from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.data.sample import Sample, from_rows
+from nodewise.estimation.design import Design
+from nodewise.estimation.graph.edges import EdgeRule, Edges
+from nodewise.estimation.models import model_of
+from nodewise.estimation.network import Network, estimate, refit_within
+from nodewise.estimation.pairs import ends_of, looked_up
+from nodewise.estimation.resampling.replicates import Replicate, Resampling
+from nodewise.estimation.resampling.scheme import RowScheme
+from nodewise.estimation.selection.choice import TuningRule
+from nodewise.runtime.pool import Pool
+
+_TIE = 1e-9
+"""Statistics that differ by rounding count as equal."""
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """The groups' rows end to end, and how to fit any split of them."""
+
+    rows: Rows
+    groups: Indices
+    """Each row's group, from 0."""
+    scheme: RowScheme
+    design: Design
+    tuning: TuningRule
+    rule: EdgeRule
+
+    def network(self, rows: Mask, pool: Pool) -> Network:
+        sample = from_rows(self.rows.take(rows.nonzero()[0]), self.design, pool)
+        return estimate(model_of(sample, pool), self.tuning, self.rule, pool)
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """Every group's weights on the edges of any graph. With a 0 for each edge that a group just misses, chance
+    would make large gaps, and real ones would be lost among them."""
+
+    keys: Indices
+    weights: Floats
+    """One row for each group."""
+
+    @classmethod
+    def of(cls, networks: list[Network], pool: Pool) -> "Contrast":
+        keys = np.unique(np.concatenate([network.edges.keys for network in networks]))
+        return cls(keys, np.array([_weights_on(keys, network, pool) for network in networks]))
+
+    @property
+    def strengths(self) -> Floats:
+        return np.abs(self.weights).sum(axis=1)
+
+    def gaps(self, matches: Indices) -> Floats:
+        """Return one row for each match, which is a row of two groups."""
+        return np.abs(self.weights[matches[:, 0]] - self.weights[matches[:, 1]])
+
+
+@dataclass(frozen=True)
+class PValues:
+    """Each p-value is (1 + permutations as extreme) / (1 + permutations).
+
+    All but the unadjusted ones are against each permutation's largest statistic, which holds the familywise error
+    (Westfall and Young 1993).
+    """
+
+    matches: Indices
+    """One row for every two groups."""
+    structure: Floats
+    """For each match."""
+    strength: Floats
+    expected_strength: float
+    """The mean of `spread` over the permutations."""
+    edges: Floats
+    edges_unadjusted: Floats
+    permutations: int
+
+
+def spread(values: Floats) -> Floats:
+    """Return the first row less the second, or with more than two rows the range."""
+    return values[0] - values[1] if len(values) == 2 else np.ptp(values, axis=0)
+
+
+def _weights_on(keys: Indices, network: Network, pool: Pool) -> Floats:
+    own = network.edges
+    forward, backward = (looked_up(keys, own.keys, coefficients) for coefficients in (own.forward, own.backward))
+    edges = Edges(own.size, *ends_of(keys, own.size), forward, backward)
+    return refit_within(network.context, network.model, edges, network.lasso.unexplained, pool).weights
+
+
+def aligned(whole: Rows, members: list[Indices], groups: list[Sample], usable: Mask) -> Rows:
+    """Put the groups' rows end to end, with mean 0 and one shared scale. Columns that are not `usable` become 0.
+
+    Discrete nodes stay as they are, since their regressions need their levels.
+    """
+    scales = np.mean([group.scales for group in groups], axis=0) * usable
+    parts = [(group.values - group.moments.mean) * reciprocal(group.moments.sd) * scales for group in groups]
+    rows, linked = whole.take(np.concatenate(members)), groups[0].linked
+    values, linked = np.concatenate(parts), linked | np.isin(np.arange(len(linked)), list(rows.latent))
+    values[:, linked & usable] = rows.values[:, linked & usable]
+    return replace(rows, values=values)
+
+
+def permutation_test(pooled: Pooled, observed: Contrast, count: int, seed: int, seconds: float, pool: Pool) -> PValues:
+    matches = np.transpose(np.triu_indices(len(observed.weights), 1))
+    # Gaps are counted in standard errors, or the smallest group's noise would hide all other differences.
+    errors = np.sqrt((1 / np.bincount(pooled.groups))[matches].sum(axis=1, keepdims=True))
+    scales = errors.min() / errors
+    gaps = observed.gaps(matches) * scales
+    at_edges, reached = gaps.max(axis=0), np.ones(len(observed.keys))
+    largest, strengths = [float(gaps.max(initial=0.0))], [observed.strengths]
+    shared = (pooled, observed.keys, matches, scales)
+    for structure, strength, shuffled in Resampling(_shuffled, shared, count, seed, pool, seconds):
+        largest.append(structure)
+        strengths.append(strength)
+        reached += shuffled >= at_edges - _TIE
+    total = len(largest)
+    if total == 1:
+        raise InputError("No permutation of the groups could be fitted. Add rows, or choose fewer columns.")
+    # A larger group reveals more edges, so under the null a difference in strength is not centred on 0.
+    by_group = np.transpose(strengths)
+    differences = by_group[matches[:, 0]] - by_group[matches[:, 1]]
+    distances = np.abs(differences - differences.mean(axis=1, keepdims=True))
+    distances /= np.maximum(differences.std(axis=1, keepdims=True), _TIE**0.5)
+    return PValues(
+        matches,
+        _share_reaching(np.array(largest), gaps.max(axis=1, initial=0.0)),
+        _share_reaching(distances.max(axis=0), distances[:, 0]),
+        float(spread(by_group).mean()),
+        _share_reaching(np.array(largest), at_edges),
+        reached / total,
+        total - 1,
+    )
+
+
+def _share_reaching(statistics: Floats, levels: Floats) -> Floats:
+    return (len(statistics) - np.searchsorted(np.sort(statistics), levels - _TIE)) / len(statistics)
+
+
+def _shuffled(shared: tuple[Pooled, Indices, Indices, Floats], replicate: Replicate) -> tuple[float, Floats, Floats]:
+    (pooled, keys, matches, scales), pool = shared, replicate.pool
+    groups = pooled.scheme.permuted(pooled.groups, replicate.random())
+    contrast = Contrast.of([pooled.network(groups == group, pool) for group in range(matches[-1, 1] + 1)], pool)
+    gaps = (contrast.gaps(matches) * scales).max(axis=0)
+    return float(gaps.max(initial=0.0)), contrast.strengths, looked_up(keys, contrast.keys, gaps)

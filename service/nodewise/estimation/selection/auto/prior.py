@@ -1,0 +1,106 @@
+"""How many times likelier than average each candidate is to be an edge, judged by the graph's own shape.
+
+Both effects are estimated from the graph so far and vanish where it does not show them:
+
+- degrees: with N_d nodes of degree d, a node that has d other edges has this one at a rate of
+  (d + 1) N_(d+1) / N_d (Robbins' formula). So hubs attract more, and a chain's nodes stop at two;
+- triangles: pairs that share a neighbour have a density of their own, if it is the higher.
+"""
+
+import numpy as np
+
+from nodewise.arrays import Floats, Indices, Mask
+from nodewise.estimation.data.sample import Sample
+from nodewise.estimation.graph.edges import partners_of
+from nodewise.runtime.compiled import kernel
+
+_LEAST_KAPPA = 0.5
+_PRIOR_COUNT = 10.0
+"""The weight, in nodes or in pairs, of the plainer model that each estimate is drawn towards."""
+
+
+class Prior:
+    def __init__(self, sample: Sample, sources: Indices, targets: Indices) -> None:
+        self._ends, self._pairs = (sources, targets), sample.pairs
+        self._lists = partners_of(sources, targets, sample.p)
+        self._roles = sample.design.regressed(sample.usable), sample.design.offered(sample.usable)
+
+    def rates(self, graph: Mask) -> Floats:
+        degrees, near, near_pairs = _shape(*self._lists, graph, *self._roles)
+        return _rates(*self._ends, graph, degrees, near, near_pairs, self._pairs, *self._roles)
+
+
+@kernel
+def _shape(
+    indptr: Indices, partners: Indices, pairs: Indices, graph: Mask, regressed: Mask, offered: Mask
+) -> tuple[Indices, Mask, int]:
+    """The degrees, which candidates share a neighbour, and how many of all the pairs that may be edges do."""
+    p = len(indptr) - 1
+    degrees, neighbours = np.zeros(p, np.int64), np.empty(len(partners), np.int64)
+    for node in range(p):
+        for place in range(indptr[node], indptr[node + 1]):
+            if graph[pairs[place]]:
+                neighbours[indptr[node] + degrees[node]] = partners[place]
+                degrees[node] += 1
+    near, reached_from, near_pairs = np.zeros(len(graph), np.bool_), np.full(p, -1), 0
+    for node in range(p):
+        for middle in neighbours[indptr[node] : indptr[node] + degrees[node]]:
+            for other in neighbours[indptr[middle] : indptr[middle] + degrees[middle]]:
+                possible = (regressed[node] and offered[other]) or (regressed[other] and offered[node])
+                near_pairs += other > node and reached_from[other] != node and possible
+                reached_from[other] = node
+        for place in range(indptr[node], indptr[node + 1]):
+            near[pairs[place]] = reached_from[partners[place]] == node
+    return degrees, near, near_pairs
+
+
+@kernel
+def _rates(
+    sources: Indices,
+    targets: Indices,
+    graph: Mask,
+    degrees: Indices,
+    near: Mask,
+    near_pairs: int,
+    pairs: int,
+    regressed: Mask,
+    offered: Mask,
+) -> Floats:
+    edges, closed = 0, 0
+    for pair in range(len(graph)):
+        edges += graph[pair]
+        closed += graph[pair] and near[pair]
+    density = (edges + 0.5) / (pairs + 1)
+    # A node's role decides how many chances of an edge it has, so it is compared with its like.
+    roles = regressed + 2 * offered
+    by_degree = [_by_degree(degrees, roles == role) for role in range(1, 4)]
+    near_density = (closed + _PRIOR_COUNT * density) / (near_pairs + _PRIOR_COUNT)
+    far_density = (edges - closed + 0.5) / (max(pairs - near_pairs, 0) + 1)
+    clustered = near_density > far_density
+    rates = np.empty(len(graph))
+    for pair in range(len(graph)):
+        ends = 1.0
+        for node in (sources[pair], targets[pair]):
+            # A pair's own edge is left out of its ends' degrees, or every edge would vouch for itself.
+            ends *= by_degree[roles[node] - 1][degrees[node] - graph[pair]]
+        chance = near_density if clustered and near[pair] else ends * (far_density if clustered else density)
+        rates[pair] = min(chance, max(density, 0.5)) / density
+    return rates
+
+
+@kernel
+def _by_degree(degrees: Indices, counted: Mask) -> Floats:
+    """The rate for each degree. Where few nodes have it, a gamma-Poisson fit to all the degrees steadies it."""
+    counts, rates = np.zeros(degrees.max() + 2), np.ones(degrees.max() + 1)
+    nodes, mean, squares = counted.sum(), 0.0, 0.0
+    for node, degree in enumerate(degrees):
+        if counted[node]:
+            counts[degree] += 1
+            mean += degree / nodes
+            squares += degree * degree / nodes
+    if mean > 0:
+        kappa = max(mean * mean / max(squares - mean * mean - mean, 1e-9), _LEAST_KAPPA)
+        for degree in range(len(rates)):
+            smooth = _PRIOR_COUNT * (degree + kappa) / (mean + kappa)
+            rates[degree] = ((degree + 1) * counts[degree + 1] / mean + smooth) / (counts[degree] + _PRIOR_COUNT)
+    return rates
