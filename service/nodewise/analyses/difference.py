@@ -93,11 +93,11 @@ def difference(table: Table, options: DifferenceOptions, context: Context) -> Di
 
 def _about_rows(prepared: Prepared, aligned: Rows, pool: Pool) -> list[Finding]:
     """Check the rows as they are tested, with the groups' own means and scales taken out."""
-    assert prepared.progress is not None
+    assert prepared.pipeline is not None
     rows = aligned.take(np.argsort(aligned.table_rows()))
     model = prepared.model.on(from_rows(rows, prepared.sample.design, pool), pool)
-    progress = replace(prepared.progress, survey=prepared.progress.survey.of(rows))
-    found = replace(prepared, model=model, progress=progress).checked(None, pool)
+    pipeline = replace(prepared.pipeline, stats=prepared.pipeline.stats.of(rows))
+    found = replace(prepared, model=model, pipeline=pipeline).checked(None, pool)
     known = {finding["code"] for finding in prepared.findings} | {"constant_column"}
     return [*prepared.findings, *(finding for finding in found if finding["code"] not in known)]
 

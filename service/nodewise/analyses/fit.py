@@ -52,7 +52,7 @@ def fit(table: Table, options: FitOptions, context: Context) -> FitResult:
     check_coefficients(network, limits)
     sample, lasso = network.sample, network.lasso.coefficients
     case = prepared.case(network, context.pool.part(fitted, 0.95))
-    diagnostics = diagnose(case, prepared.survey, full=options.diagnostics, plotted=plotted)
+    diagnostics = diagnose(case, prepared.stats, full=options.diagnostics, plotted=plotted)
     findings = [*prepared.findings, *diagnostics["findings"]]
     diagnostics["findings"] = warnings_first(prepared.with_leftovers(findings) if options.diagnostics else findings)
     nodes = presentation.nodes(network, prepared, options, context.pool.silent())

@@ -69,7 +69,7 @@ def temporal(table: Table, options: TemporalOptions, context: Context) -> Tempor
 
 
 def _estimand(prepared: PreparedSeries) -> str:
-    clauses = [each.proposal.question for each in prepared.progress.taken if each.proposal.question]
+    clauses = [each.proposal.question for each in prepared.pipeline.taken if each.proposal.question]
     if any(step["step"] == "detrend" for step in prepared.own_steps):
         clauses.append("apart from trends")
     if prepared.within:
@@ -92,7 +92,7 @@ def _method(units: str, between: Between | None) -> str:
 
 
 def _findings(prepared: PreparedSeries, directed: Temporal, between: Between | None) -> list[Finding]:
-    table, series, profile = prepared.table, prepared.series, prepared.progress.survey.profile
+    table, series, profile = prepared.table, prepared.series, prepared.pipeline.stats.profile
     owners = series.columns.owners
     constant = np.setdiff1d(np.flatnonzero(~(profile.high > profile.low)), owners[list(series.columns.isolated)])
     findings = [

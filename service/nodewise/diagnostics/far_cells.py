@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
-from nodewise.diagnostics.survey import Survey, spread_over
+from nodewise.diagnostics.statistics import ColumnStatistics, spread_over
 
 FAR = 4.0
 """In robust standard deviations."""
@@ -21,16 +21,16 @@ _FOLLOWED = 0.3
 """The share of the expected move that the partners must make."""
 
 
-def far_cells(survey: Survey, nodes: Indices) -> Literal["followed", "alone"] | None:
+def far_cells(stats: ColumnStatistics, nodes: Indices) -> Literal["followed", "alone"] | None:
     """Return None if the columns are not Gaussian in the bulk, or have no partners to tell by."""
-    nodes, (centre, scale) = spread_over(np.sort(nodes), _MOST_TRIED), survey.robust_moments
-    scores = survey.standardised(nodes, rows=survey.examined)
+    nodes, (centre, scale) = spread_over(np.sort(nodes), _MOST_TRIED), stats.robust_moments
+    scores = stats.standardised(nodes, rows=stats.examined)
     if gaussian_bulk(scores, errors=0).mean() < 0.5:
         return None
     rows, places = np.nonzero(np.abs(scores) >= FAR + 1)
-    best, links = survey.partners(nodes)
+    best, links = stats.partners(nodes)
     partners, expected = best[places], np.clip(links[places] * scores[rows, places], -FAR, FAR)
-    moved = np.clip(np.nan_to_num((survey.values[rows, partners] - centre[partners]) / scale[partners]), -FAR, FAR)
+    moved = np.clip(np.nan_to_num((stats.values[rows, partners] - centre[partners]) / scale[partners]), -FAR, FAR)
     agreeing, in_full, by_chance = np.sign(expected) @ moved, np.abs(expected).sum(), 3 * np.sqrt(len(rows))
     if agreeing > _FOLLOWED * in_full:
         return "followed" if agreeing > by_chance else None

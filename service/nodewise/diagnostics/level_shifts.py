@@ -5,7 +5,7 @@ import numpy as np
 from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.checks.dependence import sorted_columns
 from nodewise.diagnostics.checks.series import variogram
-from nodewise.diagnostics.survey import Survey, spread_over
+from nodewise.diagnostics.statistics import ColumnStatistics, spread_over
 from nodewise.estimation.data.groups import group_means
 
 _MOST_COLUMNS = 32
@@ -15,16 +15,16 @@ _MOST_LEFT = 0.25
 _MOST_DRIFT = 1.12
 
 
-def runs_of_rows(survey: Survey) -> Indices | None:
+def runs_of_rows(stats: ColumnStatistics) -> Indices | None:
     """Number each row's run. There are none unless sudden shifts explain why rows resemble their neighbours."""
-    found = variogram(survey)
+    found = variogram(stats)
     if (
         found is None
-        or survey.rows.with_role("day", "time")
+        or stats.rows.with_role("day", "time")
         or np.median(found.halves[1] / found.halves[0]) > _MOST_GROWTH
     ):
         return None
-    values = np.nan_to_num(survey.standardised(spread_over(found.nodes, _MOST_COLUMNS), 3.0))
+    values = np.nan_to_num(stats.standardised(spread_over(found.nodes, _MOST_COLUMNS), 3.0))
     # In units of the noise between neighbouring rows, and with its correlations taken out.
     steps = np.diff(values, axis=0)
     noise = steps.T @ steps / (2 * len(steps))
@@ -36,7 +36,7 @@ def runs_of_rows(survey: Survey) -> Indices | None:
     means = group_means(values, runs)
     before, after = (_lagged(centred) for centred in (values - values.mean(axis=0), values - means[runs]))
     # A column that the runs would erase is what the rows were sorted by.
-    erased = len(sorted_columns(survey, least_values=2))
+    erased = len(sorted_columns(stats, least_values=2))
     return (
         runs
         if after < _MOST_LEFT * before and _are_level(values, runs) and _are_sudden(values, runs, means) and not erased

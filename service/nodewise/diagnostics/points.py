@@ -6,7 +6,7 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.case import Case
-from nodewise.diagnostics.evidence import fitted_coefficients
+from nodewise.diagnostics.residuals import fitted_coefficients
 from nodewise.estimation.data.moments import reciprocal
 from nodewise.schemas.diagnostics import ResidualPoints
 

@@ -16,15 +16,15 @@ from nodewise.diagnostics.checks.rules import rules
 from nodewise.diagnostics.checks.sample_size import sample_size
 from nodewise.diagnostics.checks.sensitivity import sensitivity
 from nodewise.diagnostics.checks.variance import uneven_variance
-from nodewise.diagnostics.evidence import Evidence, gather
 from nodewise.diagnostics.points import residual_points
-from nodewise.diagnostics.survey import Survey
+from nodewise.diagnostics.residuals import ResidualStatistics, gather
+from nodewise.diagnostics.statistics import ColumnStatistics
 from nodewise.estimation.network import Network
 from nodewise.findings import Finding
 from nodewise.schemas.diagnostics import Diagnostics
 
 CHECKS_OF_THE_GRAPH: tuple[Callable[[Case], Verdict], ...] = (sample_size, rules, sensitivity)
-CHECKS_OF_ROWS: tuple[Callable[[Evidence], Verdict], ...] = (
+CHECKS_OF_ROWS: tuple[Callable[[ResidualStatistics], Verdict], ...] = (
     features,
     normality,
     outliers,
@@ -44,17 +44,17 @@ def fit_findings(network: Network, names: Sequence[str]) -> list[Finding]:
     ]
 
 
-def checks_of_rows(case: Case, survey: Survey) -> list[Verdict]:
-    evidence = gather(case, survey)
-    return [check(evidence) for check in CHECKS_OF_ROWS]
+def checks_of_rows(case: Case, stats: ColumnStatistics) -> list[Verdict]:
+    fit = gather(case, stats)
+    return [check(fit) for check in CHECKS_OF_ROWS]
 
 
-def diagnose(case: Case, survey: Survey | None, *, full: bool, plotted: Sequence[int] = ()) -> Diagnostics:
-    """There is no survey of a correlation matrix."""
+def diagnose(case: Case, stats: ColumnStatistics | None, *, full: bool, plotted: Sequence[int] = ()) -> Diagnostics:
+    """A correlation matrix has no column statistics."""
     network = case.network
     verdicts = [check(case) for check in CHECKS_OF_THE_GRAPH] if full else []
-    if full and survey is not None:
-        verdicts += checks_of_rows(case, survey)
+    if full and stats is not None:
+        verdicts += checks_of_rows(case, stats)
     report: dict[str, Any] = {
         "findings": [*fit_findings(network, case.names), *(each.finding for each in verdicts if each.finding)],
         "convergence": convergence(network.lasso.violations),

@@ -8,7 +8,7 @@ included.
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.diagnostics.survey import Survey, spread_over
+from nodewise.diagnostics.statistics import ColumnStatistics, spread_over
 from nodewise.estimation.transforms.normal_scores import normal_scores
 from nodewise.runtime.compiled import kernel
 
@@ -16,7 +16,7 @@ _MOST_TRIED = 48
 _MOST_PAIRS = 20
 
 
-def misfits(given: Survey, ranked: Survey, nodes: Indices) -> tuple[Floats, Floats]:
+def misfits(given: ColumnStatistics, ranked: ColumnStatistics, nodes: Indices) -> tuple[Floats, Floats]:
     """Return each pair's misfit on the given scale and on the ranked one, as chi-squares."""
     nodes = spread_over(np.sort(nodes), _MOST_TRIED)
     partners, links = ranked.partners(nodes)
@@ -25,8 +25,8 @@ def misfits(given: Survey, ranked: Survey, nodes: Indices) -> tuple[Floats, Floa
     responses, predictors = np.concatenate([pairs, pairs[:, ::-1]]).T
     probes = ranked.columns.standard[predictors].astype(np.float64)
 
-    def misfit(survey: Survey) -> Floats:
-        y, x = (survey.columns.standard[ends].astype(np.float64) for ends in (responses, predictors))
+    def misfit(stats: ColumnStatistics) -> Floats:
+        y, x = (stats.columns.standard[ends].astype(np.float64) for ends in (responses, predictors))
         return _dependence(normal_scores(_residuals(y, x).T).T, probes).reshape(2, -1).min(axis=0)
 
     return misfit(given), misfit(ranked)

@@ -1,15 +1,19 @@
-"""What a result says about its preparation."""
+"""What a result says about its preparation: the steps that were taken, and the problems that remain."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from nodewise.arrays import Mask
-from nodewise.preparation.decision import Taken
+from nodewise.findings import Code, Finding
+from nodewise.preparation.decision import AppliedStep, Pipeline, may_try
+from nodewise.preparation.rule import PreprocessingRule
+from nodewise.preparation.steps import RULES
+from nodewise.schemas.network import SampleOptions
 from nodewise.schemas.result import PreparationStep
 
 
-def steps_taken(taken: Sequence[Taken], names: Sequence[str]) -> list[PreparationStep]:
+def steps_taken(taken: Sequence[AppliedStep], names: Sequence[str]) -> list[PreparationStep]:
     """Return one entry for each name. A step that was taken twice says so in one."""
     entries: list[PreparationStep] = []
     for name in dict.fromkeys(each.name for each in taken):
@@ -22,12 +26,12 @@ def steps_taken(taken: Sequence[Taken], names: Sequence[str]) -> list[Preparatio
     return entries
 
 
-def estimand(taken: Sequence[Taken]) -> str:
+def estimand(taken: Sequence[AppliedStep]) -> str:
     clauses = dict.fromkeys(each.proposal.question for each in taken if each.proposal.question)
     return ", ".join(["An edge means that two variables go together given all the others", *clauses]) + "."
 
 
-def scales(taken: Sequence[Taken], nodes: int) -> list[str]:
+def scales(taken: Sequence[AppliedStep], nodes: int) -> list[str]:
     """Name each node's units, by the steps that changed them in turn."""
     phrases = np.full(nodes, "", object)
     for each in taken:
@@ -36,9 +40,72 @@ def scales(taken: Sequence[Taken], nodes: int) -> list[str]:
     return [phrase[2:] or "as given" for phrase in phrases.tolist()]
 
 
-def with_origin(taken: Sequence[Taken], nodes: int) -> Mask:
+def with_origin(taken: Sequence[AppliedStep], nodes: int) -> Mask:
     """Tell which nodes still have a meaningful intercept."""
     kept = np.ones(nodes, bool)
     for each in taken:
         kept[each.proposal.nodes] &= each.proposal.keeps_origin
     return kept
+
+
+_CAUSES: tuple[Code, ...] = (
+    "missing_codes",
+    "compositional",
+    "heterogeneity",
+    "dependent_rows",
+    "nonlinearity",
+    "outliers",
+    "heteroscedasticity",
+    "non_normal_residuals",
+)
+"""Each of these can bring about the later ones in the same columns."""
+
+
+def with_leftovers(
+    findings: Sequence[Finding], pipeline: Pipeline, options: SampleOptions, rules: Sequence[PreprocessingRule] = RULES
+) -> list[Finding]:
+    """Add what the steps' checks still see, and say why each step was not taken."""
+    stats, refused = pipeline.stats, dict(pipeline.refused)
+    by_code = {finding["code"]: finding for finding in findings}
+    for rule in rules:
+        settled = may_try(rule, options) and rule.name not in refused
+        if settled or not (rule.open_to(options) or rule.warns_if_closed) or (symptom := rule.check(stats)) is None:
+            continue
+        nodes = stats.named(symptom.nodes)
+        found = by_code.get(symptom.code)
+        if found is None and options.prepares and symptom.code == "non_normal_residuals":
+            continue  # the fit's own check has looked at the same columns, and found nothing that matters
+        found = found or Finding(code=symptom.code, severity="warning", message=symptom.seen, nodes=nodes)
+        by_code[symptom.code] = {**found, "message": f"{found['message']} {_why_not(rule, refused, options)}"}
+    return _one_for_each_cause(by_code) if options.prepares else list(by_code.values())
+
+
+def _why_not(rule: PreprocessingRule, refused: dict[str, str], options: SampleOptions) -> str:
+    if rule.name in refused:
+        return f"The step {rule.name} was tried and not kept. {refused[rule.name]}"
+    if not rule.open_to(options):
+        return f"With transform=auto, the step {rule.name} would be tried."
+    if rule.name in (options.skip_steps or ()):
+        return f"The step {rule.name} is for this, and skip_steps leaves it out."
+    return f"prepare=auto would try the step {rule.name}."
+
+
+def _one_for_each_cause(by_code: dict[Code, Finding]) -> list[Finding]:
+    """A warning takes in the later ones whose columns it mostly covers, or all of them if it is about the rows."""
+    for at, code in enumerate(_CAUSES):
+        if (cause := by_code.get(code)) is None or cause["severity"] != "warning":
+            continue
+        about_rows, nodes = code in ("compositional", "heterogeneity", "dependent_rows"), set(cause["nodes"])
+        effects = [
+            later
+            for later in _CAUSES[at + 1 :]
+            if later in by_code
+            and (about_rows or 2 * len(nodes.intersection(by_code[later]["nodes"])) >= len(by_code[later]["nodes"]))
+        ]
+        if effects:
+            concerned = dict.fromkeys(
+                [*cause["nodes"], *(node for later in effects for node in by_code.pop(later)["nodes"])]
+            )
+            message = f"{cause['message']} This may be why other checks fail too ({', '.join(effects)})."
+            by_code[code] = {**cause, "message": message, "nodes": list(concerned)}
+    return list(by_code.values())

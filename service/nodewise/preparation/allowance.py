@@ -6,13 +6,13 @@ import numpy as np
 
 from nodewise.arrays import Indices
 from nodewise.diagnostics.checks.series import series
-from nodewise.diagnostics.survey import Survey, spread_over
+from nodewise.diagnostics.statistics import ColumnStatistics, spread_over
 from nodewise.estimation.data.groups import group_sums
 from nodewise.estimation.data.rows import Rows, Step
 from nodewise.estimation.data.succession import time_order
-from nodewise.preparation.decision import Progress, may_try
-from nodewise.preparation.remedy import Proposal
-from nodewise.preparation.steps.series import REMEDY as SERIES
+from nodewise.preparation.decision import Pipeline, may_try
+from nodewise.preparation.rule import Proposal
+from nodewise.preparation.steps.series import RULE as SERIES
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.network import SampleOptions
 
@@ -36,37 +36,37 @@ class Allowance(Step):
         return replace(rows, units=self.units[rows.table_rows()], design_effect=rows.design_effect * self.design_effect)
 
 
-def allowed_for(progress: Progress, options: SampleOptions) -> Progress:
+def allowed_for(pipeline: Pipeline, options: SampleOptions) -> Pipeline:
     """Give the rows their units and design effect, and say so under the step that they belong to."""
-    survey, rows = progress.survey, progress.survey.rows
-    wandering = series(survey) if may_try(SERIES, options) else None
+    stats, rows = pipeline.stats, pipeline.stats.rows
+    wandering = series(stats) if may_try(SERIES, options) else None
     by_subject = rows.units is not None and len(np.unique(rows.units)) >= _LEAST_UNITS
     if by_subject:
         units, method = rows.subjects(), "Resampling went by subject."
-    elif wandering is not None or any(each.name == SERIES.name for each in progress.taken):
+    elif wandering is not None or any(each.name == SERIES.name for each in pipeline.taken):
         units, method = np.empty(len(rows), np.int64), "Resampling went by blocks of consecutive rows."
         units[time_order(rows)] = np.arange(len(rows)) // max(len(rows) // _BLOCKS, _SHORTEST_BLOCK)
     else:
-        return progress if rows.units is None else replace(progress, survey=survey.of(replace(rows, units=None)))
-    effect = _design_effect(survey, units) * (1 - rows.freedom_used / len(rows))
+        return pipeline if rows.units is None else replace(pipeline, stats=stats.of(replace(rows, units=None)))
+    effect = _design_effect(stats, units) * (1 - rows.freedom_used / len(rows))
     step = Allowance(rows.by_table_row(units), effect if effect > _NEGLIGIBLE else 1.0)
-    if (worth := step.apply(rows, survey.pool).effective_n) < 0.95 * len(rows):
+    if (worth := step.apply(rows, stats.pool).effective_n) < 0.95 * len(rows):
         method += f" The {len(rows):,} rows were counted as {worth:,.0f} independent ones."
     name = "subjects" if by_subject else SERIES.name
     seen = wandering.seen if wandering and not by_subject else None
-    return progress.after(name, Proposal(step, np.empty(0, np.int64), method), seen)
+    return pipeline.after(name, Proposal(step, np.empty(0, np.int64), method), seen)
 
 
-def _design_effect(survey: Survey, units: Indices) -> float:
+def _design_effect(stats: ColumnStatistics, units: Indices) -> float:
     """Divide a correlation's variance by unit (Liang and Zeger 1986) by its variance by row, for a typical pair."""
-    nodes, count = spread_over(survey.linear.nonzero()[0], _MOST_COLUMNS), units.max() + 1
+    nodes, count = spread_over(stats.linear.nonzero()[0], _MOST_COLUMNS), units.max() + 1
     if len(nodes) < 2 or count < 2:
         return 1.0
-    values = np.nan_to_num(survey.standardised(nodes, 3.0))
+    values = np.nan_to_num(stats.standardised(nodes, 3.0))
     values -= values.mean(axis=0)
     ratios = []
     for shift in range(1, min(len(nodes) // 2, 1 + _PAIRS_OF_UNITS // (count * len(nodes))) + 1):
-        survey.pool.check()
+        stats.pool.check()
         products = values * np.roll(values, shift, axis=1)
         products -= products.mean(axis=0)
         ratios.append(np.square(group_sums(products, units)).sum(axis=0) / (np.square(products).sum(axis=0) + 1e-12))

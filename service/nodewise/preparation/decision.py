@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from nodewise.diagnostics.survey import Survey, Symptom
-from nodewise.preparation.remedy import Proposal, Remedy
+from nodewise.diagnostics.statistics import ColumnStatistics, Symptom
+from nodewise.preparation.rule import PreprocessingRule, Proposal
 from nodewise.preparation.steps import ADJUSTMENTS, normal_scores, row_weights
 from nodewise.schemas.network import SampleOptions
 
@@ -17,7 +17,7 @@ _MOST_LEFT = 0.5
 
 
 @dataclass(frozen=True)
-class Taken:
+class AppliedStep:
     name: str
     proposal: Proposal
     seen: str | None
@@ -25,65 +25,65 @@ class Taken:
 
 
 @dataclass(frozen=True)
-class Progress:
-    survey: Survey
+class Pipeline:
+    stats: ColumnStatistics
     """Of the rows so far."""
-    taken: tuple[Taken, ...] = ()
+    taken: tuple[AppliedStep, ...] = ()
     refused: tuple[tuple[str, str], ...] = ()
     """The steps that were tried and not kept, each with the reason."""
 
-    def after(self, name: str, proposal: Proposal, seen: str | None) -> "Progress":
-        rows = self.survey.rows.after(proposal.step, self.survey.pool)
-        survey = self.survey.of(rows if proposal.repeated else rows.settled())
-        return replace(self, survey=survey, taken=(*self.taken, Taken(name, proposal, seen)))
+    def after(self, name: str, proposal: Proposal, seen: str | None) -> "Pipeline":
+        rows = self.stats.rows.after(proposal.step, self.stats.pool)
+        stats = self.stats.of(rows if proposal.repeated else rows.settled())
+        return replace(self, stats=stats, taken=(*self.taken, AppliedStep(name, proposal, seen)))
 
 
-def decided(progress: Progress, remedies: Iterable[Remedy], options: SampleOptions) -> Progress:
-    for remedy in remedies:
-        progress.survey.pool.check()
-        if (proposal := remedy.requested(progress.survey, options)) is not None:
-            progress = progress.after(remedy.name, proposal, None)
-        if may_try(remedy, options) and (symptom := remedy.check(progress.survey)) is not None:
-            progress = _tried(progress, remedy, symptom, options)
-    return progress
+def decided(pipeline: Pipeline, rules: Iterable[PreprocessingRule], options: SampleOptions) -> Pipeline:
+    for rule in rules:
+        pipeline.stats.pool.check()
+        if (proposal := rule.requested(pipeline.stats, options)) is not None:
+            pipeline = pipeline.after(rule.name, proposal, None)
+        if may_try(rule, options) and (symptom := rule.check(pipeline.stats)) is not None:
+            pipeline = _tried(pipeline, rule, symptom, options)
+    return pipeline
 
 
-def may_try(remedy: Remedy, options: SampleOptions) -> bool:
-    return options.prepares and remedy.name not in (options.skip_steps or ()) and remedy.open_to(options)
+def may_try(rule: PreprocessingRule, options: SampleOptions) -> bool:
+    return options.prepares and rule.name not in (options.skip_steps or ()) and rule.open_to(options)
 
 
-def adjusted(progress: Progress, options: SampleOptions) -> Progress:
+def adjusted(pipeline: Pipeline, options: SampleOptions) -> Pipeline:
     """Take the linear adjustments on the scale on which they are linear, and normal scores before or after them.
 
     A batch or an earlier row may act on the values as given, or on what lies behind a skewed scale. Where adjusting the
     given values leaves long tails, ranking first is tried too, and is kept if it leaves under half as much.
     """
-    ranks, plain = normal_scores.REMEDY, decided(progress, ADJUSTMENTS, options)
+    ranks, plain = normal_scores.RULE, decided(pipeline, ADJUSTMENTS, options)
     if options.transform == "rank":
         return plain
-    if plain.survey.rows.values is not progress.survey.rows.values and may_try(ranks, options):
-        left, before = ranks.check(plain.survey), ranks.check(progress.survey)
-        if left is not None and before is not None and (proposal := ranks.propose(progress.survey, before, options)):
-            first = decided(progress.after(ranks.name, proposal, before.seen), ADJUSTMENTS, options)
-            if _size(ranks.check(first.survey)) < _MOST_LEFT * left.size and not ranks.harm(
-                plain.survey, first.survey, proposal
+    if plain.stats.rows.values is not pipeline.stats.rows.values and may_try(ranks, options):
+        left, before = ranks.check(plain.stats), ranks.check(pipeline.stats)
+        if left is not None and before is not None and (proposal := ranks.propose(pipeline.stats, before, options)):
+            first = decided(pipeline.after(ranks.name, proposal, before.seen), ADJUSTMENTS, options)
+            if _size(ranks.check(first.stats)) < _MOST_LEFT * left.size and not ranks.harm(
+                plain.stats, first.stats, proposal
             ):
                 plain = first
     ranked = decided(plain, [ranks], options)
     # Skew can hide stray rows until it is gone.
-    hidden = len(ranked.taken) > len(plain.taken) and all(each.name != row_weights.REMEDY.name for each in plain.taken)
-    return decided(ranked, [row_weights.REMEDY], options) if hidden else ranked
+    hidden = len(ranked.taken) > len(plain.taken) and all(each.name != row_weights.RULE.name for each in plain.taken)
+    return decided(ranked, [row_weights.RULE], options) if hidden else ranked
 
 
-def _tried(progress: Progress, remedy: Remedy, symptom: Symptom[Any], options: SampleOptions) -> Progress:
-    if (proposal := remedy.propose(progress.survey, symptom, options)) is None:
-        return progress
-    trial = progress.after(remedy.name, proposal, symptom.seen)
-    if _size(remedy.check(trial.survey)) > _MOST_LEFT * symptom.size:
+def _tried(pipeline: Pipeline, rule: PreprocessingRule, symptom: Symptom[Any], options: SampleOptions) -> Pipeline:
+    if (proposal := rule.propose(pipeline.stats, symptom, options)) is None:
+        return pipeline
+    trial = pipeline.after(rule.name, proposal, symptom.seen)
+    if _size(rule.check(trial.stats)) > _MOST_LEFT * symptom.size:
         reason: str | None = "It left most of this."
     else:
-        reason = remedy.harm(progress.survey, trial.survey, proposal)
-    return trial if reason is None else replace(progress, refused=(*progress.refused, (remedy.name, reason)))
+        reason = rule.harm(pipeline.stats, trial.stats, proposal)
+    return trial if reason is None else replace(pipeline, refused=(*pipeline.refused, (rule.name, reason)))
 
 
 def _size(symptom: Symptom[Any] | None) -> float:

@@ -4,7 +4,7 @@ import numpy as np
 
 from nodewise.arrays import Mask
 from nodewise.diagnostics.checks.dropped_rows import dropped_rows_finding
-from nodewise.diagnostics.survey import Survey
+from nodewise.diagnostics.statistics import ColumnStatistics
 from nodewise.errors import MOST_FAULTS, Fault, InputError, LimitError, option_error
 from nodewise.findings import Finding, counted, listed, quoted
 from nodewise.limits import LEAST_ROWS, Limits
@@ -14,11 +14,13 @@ from nodewise.tables.table import Table
 _LEAST_SHARE = 0.3
 
 
-def usable_rows(survey: Survey, table: Table, options: SampleOptions, limits: Limits) -> tuple[Survey, list[Finding]]:
+def usable_rows(
+    stats: ColumnStatistics, table: Table, options: SampleOptions, limits: Limits
+) -> tuple[ColumnStatistics, list[Finding]]:
     """Drop the incomplete rows or, where gaps are kept, those that are empty or nearly so."""
-    if not survey.has_gaps:
-        return survey, []
-    rows, missing = survey.rows, options.resolved_missing
+    if not stats.has_gaps:
+        return stats, []
+    rows, missing = stats.rows, options.resolved_missing
     absent = np.isnan(rows.values)
     if missing == "error":
         raise _missing_cells(table, absent)
@@ -43,9 +45,9 @@ def usable_rows(survey: Survey, table: Table, options: SampleOptions, limits: Li
             f"columns, and there are {p:,}. Choose fewer columns, or use prepare=auto with missing=auto."
         )
     if not dropped.any():
-        return survey, []
+        return stats, []
     finding = dropped_rows_finding(rows.values, table.names, absent, dropped, missing == "drop")
-    return survey.of(rows.take(np.flatnonzero(~dropped))), [finding]
+    return stats.of(rows.take(np.flatnonzero(~dropped))), [finding]
 
 
 def _missing_cells(table: Table, absent: Mask) -> InputError:

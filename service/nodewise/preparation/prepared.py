@@ -10,7 +10,7 @@ from nodewise.diagnostics.case import Case
 from nodewise.diagnostics.checks.columns import column_findings
 from nodewise.diagnostics.checks.gaps import never_together_finding
 from nodewise.diagnostics.report import checks_of_rows
-from nodewise.diagnostics.survey import Survey
+from nodewise.diagnostics.statistics import ColumnStatistics
 from nodewise.errors import InputError, option_error
 from nodewise.estimation.data.covariance import from_covariance
 from nodewise.estimation.data.missing import TooFewSharedRows
@@ -24,13 +24,13 @@ from nodewise.estimation.selection.auto import Auto
 from nodewise.estimation.transforms.imputation import Imputation
 from nodewise.findings import Finding, counted, listed, quoted
 from nodewise.preparation import account
+from nodewise.preparation.account import with_leftovers
 from nodewise.preparation.allowance import allowed_for
-from nodewise.preparation.decision import Progress, Taken, adjusted, decided
+from nodewise.preparation.decision import AppliedStep, Pipeline, adjusted, decided
 from nodewise.preparation.design import design_of
 from nodewise.preparation.incomplete import usable_rows
-from nodewise.preparation.leftovers import with_leftovers
-from nodewise.preparation.remedy import Remedy
 from nodewise.preparation.requirements import settings_of
+from nodewise.preparation.rule import PreprocessingRule
 from nodewise.preparation.steps import COMPLETION, READING, REPAIRS, missing_cells
 from nodewise.preparation.steps.groups import WithinGroups
 from nodewise.runtime.context import Context
@@ -45,7 +45,7 @@ class Prepared:
     table: Table
     options: SampleOptions
     model: NodeModel
-    progress: Progress | None = None
+    pipeline: Pipeline | None = None
     """None for a correlation matrix."""
     about_rows: Sequence[Finding] = ()
 
@@ -54,12 +54,12 @@ class Prepared:
         return self.model.sample
 
     @property
-    def taken(self) -> tuple[Taken, ...]:
-        return () if self.progress is None else self.progress.taken
+    def taken(self) -> tuple[AppliedStep, ...]:
+        return () if self.pipeline is None else self.pipeline.taken
 
     @property
-    def survey(self) -> Survey | None:
-        return None if self.progress is None else self.progress.survey
+    def stats(self) -> ColumnStatistics | None:
+        return None if self.pipeline is None else self.pipeline.stats
 
     @property
     def findings(self) -> list[Finding]:
@@ -72,19 +72,19 @@ class Prepared:
 
     def case(self, network: Network, pool: Pool) -> Case:
         options, table = self.options, self.table
-        tried = {each.name for each in self.taken}.union(dict(self.progress.refused if self.progress else ()))
+        tried = {each.name for each in self.taken}.union(dict(self.pipeline.refused if self.pipeline else ()))
         transform = "rank" if "normal_scores" in tried else "none" if options.transform == "auto" else options.transform
         return Case(network, table.names, table.values, table.row_name, transform, options.prepares, pool)
 
     def with_leftovers(self, findings: Sequence[Finding]) -> list[Finding]:
-        return list(findings) if self.progress is None else with_leftovers(findings, self.progress, self.options)
+        return list(findings) if self.pipeline is None else with_leftovers(findings, self.pipeline, self.options)
 
     def checked(self, network: Network | None, pool: Pool) -> list[Finding]:
         """Return `findings` and all that is still wrong with the rows, judged by this network or the default one."""
-        if self.survey is None:
+        if self.stats is None:
             return self.findings
         network = network or estimate(self.model, Auto(), "or", pool)
-        verdicts = checks_of_rows(self.case(network, pool), self.survey)
+        verdicts = checks_of_rows(self.case(network, pool), self.stats)
         return self.with_leftovers([*self.findings, *(each.finding for each in verdicts if each.finding)])
 
     def result(self) -> Result:
@@ -103,37 +103,37 @@ def prepare(table: Table, options: SampleOptions, context: Context) -> Prepared:
     design, pool = design_of(table, options), context.pool
     if table.n_samples is not None:
         sample = from_covariance(table.values, table.names, table.n_samples, design, pool)
-        progress, dropped = None, list[Finding]()
+        pipeline, dropped = None, list[Finding]()
     else:
-        progress, dropped = prepared_rows(table, options, context)
+        pipeline, dropped = prepared_rows(table, options, context)
         try:
-            sample = _from_rows(progress.survey.rows, design, table.names, pool)
+            sample = _from_rows(pipeline.stats.rows, design, table.names, pool)
         except InputError:
-            if options.missing != "auto" or progress.survey.rows.gaps is None:
+            if options.missing != "auto" or pipeline.stats.rows.gaps is None:
                 raise
-            progress, dropped = prepared_rows(table, options, context, completion=[missing_cells.FILLING])
-            sample = _from_rows(progress.survey.rows, design, table.names, pool)
+            pipeline, dropped = prepared_rows(table, options, context, completion=[missing_cells.FILLING])
+            sample = _from_rows(pipeline.stats.rows, design, table.names, pool)
         if len(apart := _apart(sample.rows)):
             dropped = [*dropped, never_together_finding(apart, table.names)]
     if not design.standardize:
         _check_scales(sample.moments.sd, table.names)
-    return Prepared(table, options, model_of(sample, pool), progress, dropped)
+    return Prepared(table, options, model_of(sample, pool), pipeline, dropped)
 
 
 def prepared_rows(
-    table: Table, options: SampleOptions, context: Context, completion: Sequence[Remedy] = COMPLETION
-) -> tuple[Progress, list[Finding]]:
+    table: Table, options: SampleOptions, context: Context, completion: Sequence[PreprocessingRule] = COMPLETION
+) -> tuple[Pipeline, list[Finding]]:
     """Take the steps, and also return the findings about the rows that were dropped."""
     rows = Rows(table.values, table.variables if table.discrete else (), table.side)
-    progress = decided(Progress(Survey(rows, table.names, context.pool.silent(), table.complete)), READING, options)
-    survey, dropped = usable_rows(progress.survey, table, options, context.limits)
-    progress = decided(replace(progress, survey=survey), REPAIRS, options)
+    pipeline = decided(
+        Pipeline(ColumnStatistics(rows, table.names, context.pool.silent(), table.complete)), READING, options
+    )
+    stats, dropped = usable_rows(pipeline.stats, table, options, context.limits)
+    pipeline = decided(replace(pipeline, stats=stats), REPAIRS, options)
     if options.prepares and table.first("group") is not None:
-        progress = replace(
-            progress, survey=progress.survey.of(progress.survey.rows.after(WithinGroups(), context.pool))
-        )
-    progress = decided(adjusted(progress, options), completion, options)
-    return allowed_for(progress, options), dropped
+        pipeline = replace(pipeline, stats=pipeline.stats.of(pipeline.stats.rows.after(WithinGroups(), context.pool)))
+    pipeline = decided(adjusted(pipeline, options), completion, options)
+    return allowed_for(pipeline, options), dropped
 
 
 def _apart(rows: Rows) -> Indices:

@@ -12,7 +12,7 @@ from nodewise.arrays import Floats, Indices, Singles
 from nodewise.diagnostics import critical
 from nodewise.diagnostics.case import worst_first
 from nodewise.diagnostics.level_shifts import runs_of_rows
-from nodewise.diagnostics.survey import Survey, Symptom, once
+from nodewise.diagnostics.statistics import ColumnStatistics, Symptom, once
 from nodewise.estimation.data.groups import group_means, level_codes
 from nodewise.findings import listed
 from nodewise.variables import Column, Variable
@@ -32,14 +32,14 @@ class _Shift(NamedTuple):
 
 
 @once
-def batches(survey: Survey) -> Symptom[tuple[Column, ...]] | None:
-    shifts = [shift for column in survey.rows.with_role("design", "label") if (shift := _shift(survey, column))]
-    shifts = [shift for shift in shifts if shift.column.variable.role == "design" or _confounds(survey, shift)]
+def batches(stats: ColumnStatistics) -> Symptom[tuple[Column, ...]] | None:
+    shifts = [shift for column in stats.rows.with_role("design", "label") if (shift := _shift(stats, column))]
+    shifts = [shift for shift in shifts if shift.column.variable.role == "design" or _confounds(stats, shift)]
     cause = f"with {listed([shift.column.variable.name for shift in shifts])}"
-    if not shifts and survey.rows.first("subject") is None and (runs := runs_of_rows(survey)) is not None:
+    if not shifts and stats.rows.first("subject") is None and (runs := runs_of_rows(stats)) is not None:
         levels = tuple(map(str, range(runs[-1] + 1)))
-        shift = _shift(survey, Column(Variable(RUNS, "categorical", levels, "design"), runs.astype(np.float64)))
-        starts = (survey.rows.table_rows()[np.flatnonzero(np.diff(runs)) + 1] + 1).tolist()
+        shift = _shift(stats, Column(Variable(RUNS, "categorical", levels, "design"), runs.astype(np.float64)))
+        starts = (stats.rows.table_rows()[np.flatnonzero(np.diff(runs)) + 1] + 1).tolist()
         shifts, cause = (
             [shift] if shift else [],
             f"at rows {', '.join(map(str, starts[:8]))}{' and more' * (len(starts) > 8)}",
@@ -47,45 +47,45 @@ def batches(survey: Survey) -> Symptom[tuple[Column, ...]] | None:
     if not shifts:
         return None
     nodes = np.array(list(dict.fromkeys(np.concatenate([shift.nodes for shift in shifts]).tolist())))
-    seen = f"The level of {listed(survey.named(nodes))} shifts {cause}. Columns that shift together get false edges."
+    seen = f"The level of {listed(stats.named(nodes))} shifts {cause}. Columns that shift together get false edges."
     return Symptom(
         "heterogeneity", sum(shift.size for shift in shifts), nodes, seen, tuple(shift.column for shift in shifts)
     )
 
 
-def uneven_spread(survey: Survey, column: Column) -> Indices:
+def uneven_spread(stats: ColumnStatistics, column: Column) -> Indices:
     """Find the nodes whose spread differs between a covariate's levels (Levene 1960)."""
-    sizes = np.abs(survey.columns.tamed) * survey.measured[:, None]
+    sizes = np.abs(stats.columns.tamed) * stats.measured[:, None]
     sizes -= sizes.mean(axis=1, keepdims=True)
     sizes /= np.linalg.norm(sizes, axis=1, keepdims=True) + 1e-12
-    shift = _shift(survey, column, sizes, _LEAST_SHARE_OF_SIZES)
+    shift = _shift(stats, column, sizes, _LEAST_SHARE_OF_SIZES)
     return np.empty(0, np.int64) if shift is None else shift.nodes
 
 
 def _shift(
-    survey: Survey, column: Column, vectors: Singles | None = None, least: float = _LEAST_SHARE
+    stats: ColumnStatistics, column: Column, vectors: Singles | None = None, least: float = _LEAST_SHARE
 ) -> _Shift | None:
     """Make an analysis of variance of each column, or of other centred vectors of length 1, and pool them."""
-    codes, tamed = level_codes(column.values[survey.examined]), survey.columns.tamed if vectors is None else vectors
+    codes, tamed = level_codes(column.values[stats.examined]), stats.columns.tamed if vectors is None else vectors
     counts, n = np.bincount(codes), len(codes)
     if not 1 < len(counts) <= n / 2:
         return None
     between, freedom = counts @ group_means(tamed.T, codes) ** 2, len(counts) - 1
     # Wilson and Hilferty's normal deviate of a chi-square.
     ratios = -np.log1p(-np.minimum(between, 0.999)) * (n - 1 - len(counts) / 2) / freedom
-    deviates = (np.cbrt(ratios) - 1 + 2 / (9 * freedom)) * np.sqrt(4.5 * freedom) * survey.linear
-    shares = (between - freedom / (n - 1)) * survey.linear
-    flagged = (deviates > critical.deviate(survey.count)) & (shares > least)
-    if deviates.sum() > critical.deviate(1) * survey.count**0.75 and shares.sum() > least * survey.count:
+    deviates = (np.cbrt(ratios) - 1 + 2 / (9 * freedom)) * np.sqrt(4.5 * freedom) * stats.linear
+    shares = (between - freedom / (n - 1)) * stats.linear
+    flagged = (deviates > critical.deviate(stats.count)) & (shares > least)
+    if deviates.sum() > critical.deviate(1) * stats.count**0.75 and shares.sum() > least * stats.count:
         flagged |= deviates > 1
     # One column that shifts alone makes no edge.
     return _Shift(column, worst_first(flagged, shares), float(shares[flagged].sum())) if flagged.sum() > 1 else None
 
 
-def _confounds(survey: Survey, shift: _Shift) -> bool:
-    codes = level_codes(shift.column.values[survey.examined])
+def _confounds(stats: ColumnStatistics, shift: _Shift) -> bool:
+    codes = level_codes(shift.column.values[stats.examined])
     nodes = shift.nodes[: max(min(_MOST_COLUMNS, len(codes) // 5), 2)]
-    pooled = survey.columns.tamed[nodes].T.astype(np.float64)
+    pooled = stats.columns.tamed[nodes].T.astype(np.float64)
     means = group_means(pooled, codes)
     within = pooled - means[codes]
     (marginal, partial), (marginal_within, partial_within) = _dependence(pooled, 1), _dependence(within, len(means))

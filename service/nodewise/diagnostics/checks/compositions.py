@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from nodewise.arrays import Floats, Mask
-from nodewise.diagnostics.survey import Survey, Symptom, once
+from nodewise.diagnostics.statistics import ColumnStatistics, Symptom, once
 from nodewise.diagnostics.wholes import MANY_TAXA, Composition, commonest, composition_of, detected
 
 _ROWS = 500
@@ -18,20 +18,20 @@ _NEARLY_FIXED = 0.5
 _STANDARD_ERRORS = 2.5
 
 
-def compositions(survey: Survey) -> Symptom[Composition] | None:
-    symptom = _symptom(survey)
+def compositions(stats: ColumnStatistics) -> Symptom[Composition] | None:
+    symptom = _symptom(stats)
     return None if symptom is None or symptom.detail.kind == "rankings" else symptom
 
 
-def rankings(survey: Survey) -> Symptom[Composition] | None:
-    symptom = _symptom(survey)
+def rankings(stats: ColumnStatistics) -> Symptom[Composition] | None:
+    symptom = _symptom(stats)
     return symptom if symptom is not None and symptom.detail.kind == "rankings" else None
 
 
 @once
-def _symptom(survey: Survey) -> Symptom[Composition] | None:
-    rows = survey.rows
-    numeric, every = candidates(survey), max(len(rows) // _ROWS, 1)
+def _symptom(stats: ColumnStatistics) -> Symptom[Composition] | None:
+    rows = stats.rows
+    numeric, every = candidates(stats), max(len(rows) // _ROWS, 1)
     given = rows.values[::every]
     found = composition_of(given, numeric)
     if found is None and rows.source is not None and rows.source.values is not rows.values:
@@ -65,9 +65,9 @@ def _symptom(survey: Survey) -> Symptom[Composition] | None:
     return Symptom("compositional", together, found.nodes, seen, found)
 
 
-def candidates(survey: Survey) -> Mask:
+def candidates(stats: ColumnStatistics) -> Mask:
     """Return the columns that could be parts."""
-    return survey.rows.of_type("continuous", "ordinal") & (survey.profile.high > survey.profile.low)
+    return stats.rows.of_type("continuous", "ordinal") & (stats.profile.high > stats.profile.low)
 
 
 def _rough_logs(values: Floats) -> Floats:

@@ -37,11 +37,11 @@ def dropped_rows_finding(
     if len(blamed) > 1:
         groups = {f"The rows that lack {quoted(names[blamed[0]])}": partial & absent[:, blamed[0]], **groups}
     difference = _difference(values, names, kept, groups)
-    remedy = "missing=em" if len(dropped) > len(names) else "missing=pairwise"
+    advice = "missing=em" if len(dropped) > len(names) else "missing=pairwise"
     message = (
         f"{count} for missing cells in {cases}{more}. "
         f"{difference or 'No difference between the dropped and the kept rows shows in the values that they have.'} "
-        f"To use every row, choose {remedy} or prepare=auto, or exclude the columns with most gaps."
+        f"To use every row, choose {advice} or prepare=auto, or exclude the columns with most gaps."
     )
     severity: Severity = "warning" if difference or lost > _HARMLESS_SHARE * len(dropped) else "info"
     return Finding(code="rows_dropped", severity=severity, message=message, nodes=[names[column] for column in blamed])

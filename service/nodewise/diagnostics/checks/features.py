@@ -3,15 +3,15 @@
 import numpy as np
 
 from nodewise.diagnostics.case import Verdict
-from nodewise.diagnostics.evidence import Evidence
 from nodewise.diagnostics.profile import profile
+from nodewise.diagnostics.residuals import ResidualStatistics
 from nodewise.schemas.diagnostics import Feature
 
 
-def features(evidence: Evidence) -> Verdict:
-    case = evidence.case
-    as_fitted = evidence.sample.values is case.original
-    given = evidence.profile if as_fitted else profile(case.original, case.pool.silent())
+def features(fit: ResidualStatistics) -> Verdict:
+    case = fit.case
+    as_fitted = fit.sample.values is case.original
+    given = fit.profile if as_fitted else profile(case.original, case.pool.silent())
     absent = (len(case.original) - given.count).astype(np.int64)
     figures = (column.tolist() for column in (given.mean, given.sd, given.low, given.high, absent, given.skew))
     entries: list[Feature] = [
@@ -20,4 +20,4 @@ def features(evidence: Evidence) -> Verdict:
         else {"name": name, "mean": None, "sd": None, "min": None, "max": None, "missing": missing, "skew": None}
         for name, mean, sd, low, high, missing, skew in zip(case.names, *figures, strict=True)
     ]
-    return Verdict({"rows_examined": len(evidence.examined), "features": entries})
+    return Verdict({"rows_examined": len(fit.examined), "features": entries})

@@ -6,18 +6,18 @@ import numpy as np
 
 from nodewise.arrays import Indices
 from nodewise.diagnostics.case import worst_first
-from nodewise.diagnostics.survey import Survey, Symptom
+from nodewise.diagnostics.statistics import ColumnStatistics, Symptom
 from nodewise.findings import Finding, counted, listed, quoted
 
 
-def gaps(survey: Survey) -> Symptom[None] | None:
-    if survey.rows.gaps is not None or not survey.has_gaps:
+def gaps(stats: ColumnStatistics) -> Symptom[None] | None:
+    if stats.rows.gaps is not None or not stats.has_gaps:
         return None
-    absent = len(survey.rows) - survey.profile.count
+    absent = len(stats.rows) - stats.profile.count
     nodes, cells = worst_first(absent > 0, absent), int(absent.sum())
     seen = (
-        f"{counted(cells, 'cell')} ({cells / survey.rows.values.size:.1%}) {'is' if cells == 1 else 'are'} missing, "
-        f"from {listed(survey.named(nodes))}."
+        f"{counted(cells, 'cell')} ({cells / stats.rows.values.size:.1%}) {'is' if cells == 1 else 'are'} missing, "
+        f"from {listed(stats.named(nodes))}."
     )
     return Symptom("rows_dropped", cells, nodes, seen, None)
 

@@ -10,7 +10,7 @@ from nodewise.diagnostics.case import Verdict, worst_first
 from nodewise.diagnostics.checks.batches import uneven_spread
 from nodewise.diagnostics.checks.dependence import sorted_columns
 from nodewise.diagnostics.components import leading_scores
-from nodewise.diagnostics.evidence import Evidence
+from nodewise.diagnostics.residuals import ResidualStatistics
 from nodewise.diagnostics.shapes import Shapes, shapes_of
 from nodewise.diagnostics.splits import Split, splits_of
 from nodewise.findings import Finding, listed, quoted
@@ -30,22 +30,22 @@ class _Groups(NamedTuple):
     split: Split
 
 
-def heterogeneity(evidence: Evidence) -> Verdict:
-    case, columns, pool = evidence.case, evidence.columns, evidence.case.pool.silent()
-    filled = columns.standard if not evidence.survey.has_gaps else np.nan_to_num(columns.standard)
-    components = shapes_of(leading_scores(filled, evidence.sample.gram.exact, pool), 0.01, pool)
+def heterogeneity(fit: ResidualStatistics) -> Verdict:
+    case, columns, pool = fit.case, fit.columns, fit.case.pool.silent()
+    filled = columns.standard if not fit.stats.has_gaps else np.nan_to_num(columns.standard)
+    components = shapes_of(leading_scores(filled, fit.sample.gram.exact, pool), 0.01, pool)
     splits = splits_of(components.standard)
     drift = max(np.abs(columns.drift).max(), np.abs(components.drift).max())
     figures = {"heterogeneity": {"split_shares": [split.share for split in splits], "largest_drift": float(drift)}}
     parts, nodes = [], []
-    grouped = _grouped_component(components, splits, filled) or _grouped_columns(evidence, filled)
-    if grouped and not _marked_by_a_node(evidence, grouped.nodes):
+    grouped = _grouped_component(components, splits, filled) or _grouped_columns(fit, filled)
+    if grouped and not _marked_by_a_node(fit, grouped.nodes):
         nodes = case.named(grouped.nodes)
-        parts.append(_about_groups(evidence, nodes, grouped.scores, grouped.split))
+        parts.append(_about_groups(fit, nodes, grouped.scores, grouped.split))
     if (
         drift > _LEAST_DRIFT
-        and len(drifting := _drifting(evidence, components, filled))
-        and not len(sorted_columns(evidence.survey))
+        and len(drifting := _drifting(fit, components, filled))
+        and not len(sorted_columns(fit.stats))
     ):
         names = case.named(drifting)
         nodes = list(dict.fromkeys(nodes + names))
@@ -54,8 +54,8 @@ def heterogeneity(evidence: Evidence) -> Verdict:
             f"to {drift:.2f}). Columns that shift together get edges for that reason alone: name a column of times or "
             "batches in covariates."
         )
-    for column in evidence.survey.rows.with_role("covariate"):
-        if column.variable.levels and len(uneven := uneven_spread(evidence.survey, column)):
+    for column in fit.stats.rows.with_role("covariate"):
+        if column.variable.levels and len(uneven := uneven_spread(fit.stats, column)):
             nodes = list(dict.fromkeys(nodes + case.named(uneven)))
             parts.append(
                 f"The rows pool several conditions ({quoted(column.variable.name)}) that differ in spread too, most in "
@@ -67,9 +67,9 @@ def heterogeneity(evidence: Evidence) -> Verdict:
     return Verdict(figures, Finding(code="heterogeneity", severity="warning", message=" ".join(parts), nodes=nodes))
 
 
-def _marked_by_a_node(evidence: Evidence, nodes: Indices) -> bool:
+def _marked_by_a_node(fit: ResidualStatistics, nodes: Indices) -> bool:
     """Groups that go with a discrete node's levels are part of the model."""
-    network, rows = evidence.case.network, evidence.survey.rows
+    network, rows = fit.case.network, fit.stats.rows
     marks, strong = rows.of_type("binary", "categorical"), np.abs(network.refit.weights) > _LEAST_MARKING_WEIGHT
     ends = np.array([network.edges.sources, network.edges.targets])[:, strong]
     return bool(marks[nodes].any() or np.isin(ends[marks[ends[::-1]]], nodes).any())
@@ -82,12 +82,12 @@ def _grouped_component(components: Shapes, splits: list[Split], columns: Singles
     return None
 
 
-def _grouped_columns(evidence: Evidence, filled: Singles) -> _Groups | None:
+def _grouped_columns(fit: ResidualStatistics, filled: Singles) -> _Groups | None:
     """Groups that differ in too few columns to make a leading component: each suspect alone, then all together."""
-    columns, flatness, tails = evidence.columns, evidence.columns.flatness, 6 * evidence.survey.count
+    columns, flatness, tails = fit.columns, fit.columns.flatness, 6 * fit.stats.count
     flat = flatness > np.maximum(critical.limits(critical.flatness, columns.counts, tails), _LEAST_FLATNESS)
     lopsided = (np.abs(columns.skew) > 0.6) & (flatness > -0.5)  # as unequal groups make a column
-    suspects = worst_first((flat | lopsided) & evidence.survey.measured, flatness)[:_MOST_COLUMNS_SPLIT]
+    suspects = worst_first((flat | lopsided) & fit.stats.measured, flatness)[:_MOST_COLUMNS_SPLIT]
     if not len(suspects):
         return None
     found = []
@@ -100,7 +100,7 @@ def _grouped_columns(evidence: Evidence, filled: Singles) -> _Groups | None:
         return found[0]._replace(nodes=np.array([groups.nodes for groups in found]))
     if len(suspects) < 2:
         return None
-    pool, together = evidence.case.pool.silent(), filled[suspects]
+    pool, together = fit.case.pool.silent(), filled[suspects]
     components = shapes_of(leading_scores(together, (together @ together.T).astype(np.float64), pool), 0.01, pool)
     [split] = splits_of(components.standard[:1])
     if _shows_groups(split, components.flatness[0], tails * tails):
@@ -116,8 +116,8 @@ def _shows_groups(split: Split, flatness: float, tails: int) -> bool:
     return (flat or (apart and split.has_valley)) and split.is_two_groups
 
 
-def _drifting(evidence: Evidence, components: Shapes, columns: Singles) -> Indices:
-    in_columns = _drift_excess(evidence.columns, 8 * evidence.survey.count)
+def _drifting(fit: ResidualStatistics, components: Shapes, columns: Singles) -> Indices:
+    in_columns = _drift_excess(fit.columns, 8 * fit.stats.count)
     if in_columns.max() > 1:
         return worst_first(in_columns > 1, in_columns)
     in_components = _drift_excess(components, 8 * len(components.drift))
@@ -140,9 +140,9 @@ def _behind(scores: Singles, columns: Singles) -> Indices:
     return worst_first(loadings >= 0.6 * loadings.max(), loadings)
 
 
-def _about_groups(evidence: Evidence, names: list[str], scores: Singles, split: Split) -> str:
-    case, n, cut = evidence.case, len(split.ordered), split.ordered[split.below]
-    smaller = evidence.examined[scores < cut if 2 * split.below <= n else scores >= cut]
+def _about_groups(fit: ResidualStatistics, names: list[str], scores: Singles, split: Split) -> str:
+    case, n, cut = fit.case, len(split.ordered), split.ordered[split.below]
+    smaller = fit.examined[scores < cut if 2 * split.below <= n else scores >= cut]
     examples = ", ".join(quoted(case.row_name(case.table_row(row))) for row in smaller[:3].tolist())
     return (
         f"The rows fall into at least two groups, which differ most in {listed(names)}; the smaller holds "

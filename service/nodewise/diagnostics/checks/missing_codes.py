@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from nodewise.arrays import Floats
-from nodewise.diagnostics.survey import MOST_LEVELS, Survey, Symptom, once
+from nodewise.diagnostics.statistics import MOST_LEVELS, ColumnStatistics, Symptom, once
 from nodewise.findings import counted, listed
 
 _DIGITS = [
@@ -22,14 +22,14 @@ Codes = dict[int, tuple[float, ...]]
 
 
 @once
-def missing_codes(survey: Survey) -> Symptom[Codes] | None:
-    low, high = survey.profile.low.tolist(), survey.profile.high.tolist()
+def missing_codes(stats: ColumnStatistics) -> Symptom[Codes] | None:
+    low, high = stats.profile.low.tolist(), stats.profile.high.tolist()
     if _CUSTOMARY.isdisjoint(low) and _CUSTOMARY.isdisjoint(high):
         return None
     suspects: list[tuple[int, float, int]] = []
-    for node in np.flatnonzero(survey.measured & ~survey.rows.of_type("ordinal")).tolist():
+    for node in np.flatnonzero(stats.measured & ~stats.rows.of_type("ordinal")).tolist():
         if low[node] in _CUSTOMARY or high[node] in _CUSTOMARY:
-            column = survey.rows.values[:, node]
+            column = stats.rows.values[:, node]
             values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
             suspects += [(node, values.item(at), counts.item(at)) for at in _beyond_gaps(values, counts)]
     # A code that recurs across the table needs no repeat in each column, but in thousands of columns some values do.
@@ -46,7 +46,7 @@ def missing_codes(survey: Survey) -> Symptom[Codes] | None:
     nodes, used = np.array(list(codes)), sorted({code for found in codes.values() for code in found})
     cells = sum(count for node, code, count in suspects if code in codes.get(node, ()))
     seen = (
-        f"{' and '.join(f'{code:.10g}' for code in used[:5])} in {listed(survey.named(nodes))} "
+        f"{' and '.join(f'{code:.10g}' for code in used[:5])} in {listed(stats.named(nodes))} "
         f"({counted(cells, 'cell')}) stood beyond a gap, as codes for missing values do."
     )
     return Symptom("missing_codes", cells, nodes, seen, codes)

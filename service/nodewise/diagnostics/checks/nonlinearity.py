@@ -4,9 +4,8 @@ import numpy as np
 
 from nodewise.arrays import Mask
 from nodewise.diagnostics import critical
-from nodewise.diagnostics.advice import transform_advice
 from nodewise.diagnostics.case import Verdict, worst_first
-from nodewise.diagnostics.evidence import Evidence
+from nodewise.diagnostics.residuals import ResidualStatistics, transform_advice
 from nodewise.findings import Finding, counted, quoted
 from nodewise.schemas.diagnostics import Curve
 
@@ -14,10 +13,10 @@ _LEAST_CORRELATION = 0.15  # about that of a weak edge
 _MOST_LISTED = 100
 
 
-def nonlinearity(evidence: Evidence) -> Verdict:
-    relations, names = evidence.relations, evidence.case.names
-    with_column, _ = square_links(evidence)
-    limit = critical.limits(critical.correlation, evidence.residuals.counts, 8 * evidence.survey.count)
+def nonlinearity(fit: ResidualStatistics) -> Verdict:
+    relations, names = fit.relations, fit.case.names
+    with_column, _ = square_links(fit)
+    limit = critical.limits(critical.correlation, fit.residuals.counts, 8 * fit.stats.count)
     with_fitted = np.abs(relations.curvature) > np.maximum(limit, _LEAST_CORRELATION)
     strength = np.where(with_column, relations.with_square, relations.curvature)
     nodes = worst_first(with_column | with_fitted, np.abs(strength))
@@ -40,7 +39,7 @@ def nonlinearity(evidence: Evidence) -> Verdict:
         f"(correlation {curve['correlation']:.2f})"
         for curve in curves[:3]
     )
-    advice = transform_advice(evidence, ends.ravel())
+    advice = transform_advice(fit, ends.ravel())
     message = (
         f"The linear fit misses a curve for {counted(len(nodes), 'column')}: {cases}. The graph shows straight-line "
         "relations only, so these columns can depend on each other without an edge. Plot them. "
@@ -50,14 +49,14 @@ def nonlinearity(evidence: Evidence) -> Verdict:
     return Verdict(figures, Finding(code="nonlinearity", severity="warning", message=message, nodes=concerned))
 
 
-def square_links(evidence: Evidence) -> tuple[Mask, Mask]:
+def square_links(fit: ResidualStatistics) -> tuple[Mask, Mask]:
     """The nodes that go with another column's square: as a curve, and by setting that column's variance.
 
     y = x^2 + e and x = e exp(y) both tie y to x^2. The noise ends up in y in the first and in x in the second,
     so the column with the longer tails tells them apart.
     """
-    relations, kurtosis = evidence.relations, evidence.columns.kurtosis
-    limit = critical.limits(critical.correlation, evidence.residuals.counts, 2.5 * evidence.survey.count**2)
+    relations, kurtosis = fit.relations, fit.columns.kurtosis
+    limit = critical.limits(critical.correlation, fit.residuals.counts, 2.5 * fit.stats.count**2)
     linked = np.abs(relations.with_square) > np.maximum(limit, _LEAST_CORRELATION)
     if not linked.any():
         return linked, linked

@@ -4,11 +4,10 @@ import numpy as np
 
 from nodewise.arrays import Floats
 from nodewise.diagnostics import critical
-from nodewise.diagnostics.advice import transform_advice
 from nodewise.diagnostics.case import Verdict, worst_first
-from nodewise.diagnostics.evidence import Evidence
+from nodewise.diagnostics.residuals import ResidualStatistics, transform_advice
 from nodewise.diagnostics.shapes import Shapes
-from nodewise.diagnostics.survey import Survey, Symptom, once
+from nodewise.diagnostics.statistics import ColumnStatistics, Symptom, once
 from nodewise.estimation.units import r_squared
 from nodewise.findings import Finding, listed, quoted
 from nodewise.schemas.diagnostics import Residuals
@@ -21,20 +20,20 @@ _LEAST_FLATNESS = 1.0
 _HARMFUL_SHARE = 0.05  # of a column's variance, in one cell
 
 
-def normality(evidence: Evidence) -> Verdict:
-    tails = 6 * evidence.survey.count  # four tails in each of two vectors, which are far from independent
-    in_residuals, in_columns = _excess(evidence.residuals, tails)[1], _excess_in_columns(evidence.survey)[1]
+def normality(fit: ResidualStatistics) -> Verdict:
+    tails = 6 * fit.stats.count  # four tails in each of two vectors, which are far from independent
+    in_residuals, in_columns = _excess(fit.residuals, tails)[1], _excess_in_columns(fit.stats)[1]
     excess = np.maximum(in_residuals, in_columns)
-    flagged = evidence.judged(excess > 1)
-    figures, nodes = {"residuals": _figures(evidence)}, worst_first(flagged, excess)
+    flagged = fit.judged(excess > 1)
+    figures, nodes = {"residuals": _figures(fit)}, worst_first(flagged, excess)
     if not len(nodes):
         return Verdict(figures)
-    worst, names = nodes[0], evidence.case.named(nodes)
-    shapes, what = (evidence.residuals, "residuals") if in_residuals[worst] > 1 else (evidence.columns, "values")
-    far = max(abs(shapes.skew[worst]), shapes.kurtosis[worst] / 3) > 1.5 and 2 * len(nodes) >= evidence.survey.count
-    advice = transform_advice(evidence, nodes)
+    worst, names = nodes[0], fit.case.named(nodes)
+    shapes, what = (fit.residuals, "residuals") if in_residuals[worst] > 1 else (fit.columns, "values")
+    far = max(abs(shapes.skew[worst]), shapes.kurtosis[worst] / 3) > 1.5 and 2 * len(nodes) >= fit.stats.count
+    advice = transform_advice(fit, nodes)
     message = (
-        f"The data is {'far from' if far else 'not'} Gaussian in {len(nodes):,} of {evidence.sample.p:,} columns: "
+        f"The data is {'far from' if far else 'not'} Gaussian in {len(nodes):,} of {fit.sample.p:,} columns: "
         f"{listed(names)}. The {what} of {quoted(names[0])} have skew {shapes.skew[worst]:.1f} and excess kurtosis "
         f"{shapes.kurtosis[worst]:.1f}, where Gaussian ones have 0. Edges may then be missed or invented. "
     ) + (
@@ -46,7 +45,7 @@ def normality(evidence: Evidence) -> Verdict:
         figures,
         Finding(
             code="non_normal_residuals",
-            severity="warning" if advice or not evidence.case.prepared else "info",
+            severity="warning" if advice or not fit.case.prepared else "info",
             message=message,
             nodes=names,
         ),
@@ -54,25 +53,25 @@ def normality(evidence: Evidence) -> Verdict:
 
 
 @once
-def long_tails(survey: Survey) -> Symptom[None] | None:
+def long_tails(stats: ColumnStatistics) -> Symptom[None] | None:
     """Look for skew, heavy tails and stray cells in the columns themselves."""
-    shapes, profile, (centre, scale), n = survey.columns, survey.profile, survey.robust_moments, len(survey.rows)
+    shapes, profile, (centre, scale), n = stats.columns, stats.profile, stats.robust_moments, len(stats.rows)
     furthest = np.maximum(profile.high - centre, centre - profile.low) / scale
-    limit = critical.limits(critical.extreme_score, shapes.counts, 4 * n * survey.count)
+    limit = critical.limits(critical.extreme_score, shapes.counts, 4 * n * stats.count)
     stray = furthest > np.maximum(limit, np.sqrt(_HARMFUL_SHARE * n))
-    flagged = ((_excess_in_columns(survey)[0] > 1) | stray) & survey.rankable
+    flagged = ((_excess_in_columns(stats)[0] > 1) | stray) & stats.rankable
     if not flagged.any():
         return None
     # Jarque and Bera's (1980) measure, with a root so that no one column decides.
     badness = np.sqrt(shapes.skew**2 + np.maximum(shapes.kurtosis, 0) ** 2 / 4 + stray * furthest**4 / n)
     nodes = worst_first(flagged, badness)
-    seen = f"There are skewed or stray values in {listed(survey.named(nodes))}."
+    seen = f"There are skewed or stray values in {listed(stats.named(nodes))}."
     return Symptom("non_normal_residuals", float(badness[nodes].sum()), nodes, seen, None)
 
 
 @once
-def _excess_in_columns(survey: Survey) -> tuple[Floats, Floats]:
-    return _excess(survey.columns, 6 * survey.count)
+def _excess_in_columns(stats: ColumnStatistics) -> tuple[Floats, Floats]:
+    return _excess(stats.columns, 6 * stats.count)
 
 
 def _excess(shapes: Shapes, tails: int) -> tuple[Floats, Floats]:
@@ -87,13 +86,13 @@ def _excess(shapes: Shapes, tails: int) -> tuple[Floats, Floats]:
     return worse, np.maximum(worse, shapes.flatness / flat)
 
 
-def _figures(evidence: Evidence) -> list[Residuals]:
-    residuals, relations = evidence.residuals, evidence.relations
-    explained = r_squared(evidence.case.network)
+def _figures(fit: ResidualStatistics) -> list[Residuals]:
+    residuals, relations = fit.residuals, fit.relations
+    explained = r_squared(fit.case.network)
     columns = (explained, residuals.skew, residuals.kurtosis, relations.variance_trend, relations.curvature)
     return [
         {"name": name, "r_squared": r2, "skew": skew, "kurtosis": kurtosis, "variance_trend": trend, "curvature": curve}
         for name, r2, skew, kurtosis, trend, curve in zip(
-            evidence.case.names, *(column.tolist() for column in columns), strict=True
+            fit.case.names, *(column.tolist() for column in columns), strict=True
         )
     ]

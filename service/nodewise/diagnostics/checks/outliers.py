@@ -6,9 +6,8 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics import critical
-from nodewise.diagnostics.advice import transform_advice
 from nodewise.diagnostics.case import Case, Verdict, worst_first
-from nodewise.diagnostics.evidence import Evidence
+from nodewise.diagnostics.residuals import ResidualStatistics, transform_advice
 from nodewise.findings import Finding, counted, listed, quoted
 from nodewise.runtime.chunks import for_kernel, over_chunks
 from nodewise.runtime.compiled import kernel
@@ -26,17 +25,17 @@ class _Cells(NamedTuple):
     scores: Floats
 
 
-def outliers(evidence: Evidence) -> Verdict:
-    case, n = evidence.case, len(evidence.sample.values)
-    tails = 4 * n * evidence.survey.count
-    values, residuals = _extreme_values(evidence, tails), _extreme_residuals(evidence, tails)
+def outliers(fit: ResidualStatistics) -> Verdict:
+    case, n = fit.case, len(fit.sample.values)
+    tails = 4 * n * fit.stats.count
+    values, residuals = _extreme_values(fit, tails), _extreme_residuals(fit, tails)
     if values is None and not residuals.scores.any():
         return Verdict({"outliers": {"count": 0, "rows": []}})
     nodes, scores = values or _Cells(np.zeros(n, np.int64), np.zeros(n))
     by_value = scores != 0
     # A wild value spills into its neighbours' residuals, so a residual speaks only for a row with none.
-    free = ~by_value[evidence.examined]
-    nodes[evidence.examined[free]], scores[evidence.examined[free]] = residuals.nodes[free], residuals.scores[free]
+    free = ~by_value[fit.examined]
+    nodes[fit.examined[free]], scores[fit.examined[free]] = residuals.nodes[free], residuals.scores[free]
     rows = scores.nonzero()[0]
     entries: list[Outlier] = [
         {
@@ -51,7 +50,7 @@ def outliers(evidence: Evidence) -> Verdict:
     shares = np.bincount(nodes[rows], scores[rows] ** 2 / n)
     concerned = worst_first(shares > 0, shares)
     names = case.named(concerned)
-    message = _message(case, entries, len(rows), names, transform_advice(evidence, concerned))
+    message = _message(case, entries, len(rows), names, transform_advice(fit, concerned))
     harmless = shares.max() < _HARMLESS_SHARE
     finding = Finding(code="outliers", severity="info" if harmless else "warning", message=message, nodes=names)
     return Verdict({"outliers": {"count": len(rows), "rows": entries}}, finding)
@@ -76,26 +75,26 @@ def _message(case: Case, entries: list[Outlier], count: int, names: list[str], a
     )
 
 
-def _extreme_values(evidence: Evidence, tails: int) -> _Cells | None:
+def _extreme_values(fit: ResidualStatistics, tails: int) -> _Cells | None:
     """Over all rows, which need a look only if the ends of some column are far enough out."""
-    sample, shapes, ends = evidence.sample, evidence.columns, evidence.profile
-    centre, scale = evidence.survey.robust_moments
-    factors = evidence.survey.measured / scale
+    sample, shapes, ends = fit.sample, fit.columns, fit.profile
+    centre, scale = fit.stats.robust_moments
+    factors = fit.stats.measured / scale
     limits = critical.limits(critical.extreme_score, shapes.counts, tails) + np.zeros(sample.p)
-    far = evidence.judged(np.maximum(np.maximum(ends.high - centre, centre - ends.low), 0.0) * factors > limits)
+    far = fit.judged(np.maximum(np.maximum(ends.high - centre, centre - ends.low), 0.0) * factors > limits)
     if not far.any():
         return None
     factors *= far
-    pool = evidence.case.pool.silent()
+    pool = fit.case.pool.silent()
     parts = over_chunks(lambda chunk: _worst_in_rows(chunk, centre, factors, limits), sample.values, pool)
     return _Cells(*joined(parts))
 
 
-def _extreme_residuals(evidence: Evidence, tails: int) -> _Cells:
+def _extreme_residuals(fit: ResidualStatistics, tails: int) -> _Cells:
     """Over the rows examined."""
-    shapes = evidence.residuals
+    shapes = fit.residuals
     limits = critical.limits(critical.extreme_score, shapes.counts, tails) + np.zeros(len(shapes.sd))
-    suspects = evidence.judged(shapes.reach + np.abs(shapes.centre) > limits * shapes.scale)
+    suspects = fit.judged(shapes.reach + np.abs(shapes.centre) > limits * shapes.scale)
     limits[~suspects], suspects[0] = np.inf, True  # so that even the smallest fit compiles the kernel
     rows = for_kernel(shapes.standard[suspects].T.astype(np.float64))
     places, scores = _worst_in_rows(rows, shapes.centre[suspects], 1 / shapes.scale[suspects], limits[suspects])

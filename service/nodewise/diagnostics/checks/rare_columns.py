@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from nodewise.diagnostics.survey import Survey, Symptom, once
+from nodewise.diagnostics.statistics import ColumnStatistics, Symptom, once
 from nodewise.findings import listed
 
 _MOST_DIFFERING = 5
@@ -10,8 +10,8 @@ _MOST_SHARE = 0.1
 
 
 @once
-def rare_columns(survey: Survey) -> Symptom[None] | None:
-    values, profile = survey.rows.values, survey.profile
+def rare_columns(stats: ColumnStatistics) -> Symptom[None] | None:
+    values, profile = stats.rows.values, stats.profile
     most = min(_MOST_DIFFERING, int(np.ceil(_MOST_SHARE * len(values))) - 1)
     # In the first rows of such a column, all cells but a few equal the next one or are missing.
     head = values[: 4 * most + 2]
@@ -22,12 +22,12 @@ def rare_columns(survey: Survey) -> Symptom[None] | None:
     rare = [
         node
         for node in suspects.nonzero()[0].tolist()
-        if node not in survey.rows.isolated and _differing(values[:, node], most) <= most
+        if node not in stats.rows.isolated and _differing(values[:, node], most) <= most
     ]
     if not rare:
         return None
     nodes = np.array(rare)
-    seen = f"At most {most} rows differ from the commonest value in {listed(survey.named(nodes))}, too few to tell."
+    seen = f"At most {most} rows differ from the commonest value in {listed(stats.named(nodes))}, too few to tell."
     return Symptom("rare_columns", len(nodes), nodes, seen, None)
 
 

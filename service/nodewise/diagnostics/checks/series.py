@@ -10,7 +10,7 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.checks.dependence import autocorrelated, sorted_columns
-from nodewise.diagnostics.survey import Survey, Symptom, once, spread_over
+from nodewise.diagnostics.statistics import ColumnStatistics, Symptom, once, spread_over
 from nodewise.estimation.data.succession import previous_rows
 from nodewise.findings import listed
 
@@ -37,42 +37,39 @@ class Variogram(NamedTuple):
 
 
 @once
-def variogram(survey: Survey) -> Variogram | None:
-    rows = survey.rows
+def variogram(stats: ColumnStatistics) -> Variogram | None:
+    rows = stats.rows
     placed = rows.with_role("subject", "day", "time")
-    nodes = survey.linear.nonzero()[0] if placed else np.sort(autocorrelated(survey))
-    if (
-        len(nodes) < max(2, _LEAST_SHARE * survey.count)
-        or len(nodes := np.setdiff1d(nodes, sorted_columns(survey))) < 2
-    ):
+    nodes = stats.linear.nonzero()[0] if placed else np.sort(autocorrelated(stats))
+    if len(nodes) < max(2, _LEAST_SHARE * stats.count) or len(nodes := np.setdiff1d(nodes, sorted_columns(stats))) < 2:
         return None
-    if not placed and _look_arranged(survey):
+    if not placed and _look_arranged(stats):
         return None
     earlier, pilots = np.append(previous_rows(rows), -1), spread_over(nodes, _MOST_COLUMNS)
     later = spread_over(np.flatnonzero(earlier >= 0), _MOST_PAIRS)
-    values, halves, pairs = survey.standardised(pilots, _REACH, later), [], []
+    values, halves, pairs = stats.standardised(pilots, _REACH, later), [], []
     for _ in range(_LAGS):
         if np.count_nonzero(paired := earlier[later] >= 0) < _LEAST_PAIRS:
             break
-        squares = (values[paired] - survey.standardised(pilots, _REACH, earlier[later[paired]])) ** 2
-        counts = np.count_nonzero(squares >= 0, axis=0) if survey.has_gaps else len(squares)
+        squares = (values[paired] - stats.standardised(pilots, _REACH, earlier[later[paired]])) ** 2
+        counts = np.count_nonzero(squares >= 0, axis=0) if stats.has_gaps else len(squares)
         halves.append(np.fmax(squares, 0.0).sum(axis=0) / np.maximum(2 * counts, 1) + 1e-12)
         pairs.append(len(squares))
         earlier = earlier[earlier]
     return Variogram(nodes, np.array(halves), np.array(pairs, np.float64)) if len(halves) > 1 else None
 
 
-def _look_arranged(survey: Survey) -> bool:
+def _look_arranged(stats: ColumnStatistics) -> bool:
     """Rows that were sorted by several keys hold a category for long runs, while most columns change freely."""
-    autocorrelation = survey.columns.autocorrelation
+    autocorrelation = stats.columns.autocorrelation
     return bool(
-        np.median(autocorrelation[survey.linear]) < 0.5 and survey.coarse(np.flatnonzero(autocorrelation > 0.8)).any()
+        np.median(autocorrelation[stats.linear]) < 0.5 and stats.coarse(np.flatnonzero(autocorrelation > 0.8)).any()
     )
 
 
 @once
-def series(survey: Survey) -> Symptom[None] | None:
-    if (found := variogram(survey)) is None:
+def series(stats: ColumnStatistics) -> Symptom[None] | None:
+    if (found := variogram(stats)) is None:
         return None
     growth = 1 - found.halves[0] / (found.pairs[1:] @ found.halves[1:] / found.pairs[1:].sum())
     typical, by_chance = abs(float(np.median(growth))), 3 / np.sqrt(found.pairs[1] * min(len(growth), 4))
@@ -82,10 +79,10 @@ def series(survey: Survey) -> Symptom[None] | None:
         return None
     # Sorted rows resemble each other at every lag, so a little growth explains next to none of their likeness.
     fading = np.median((found.halves[1:].max(axis=0) - found.halves[0]) / np.maximum(1 - found.halves[0], 1e-9))
-    if not survey.rows.with_role("subject", "day", "time") and typical < _CLEAR_GROWTH and fading < _LEAST_FADING:
+    if not stats.rows.with_role("subject", "day", "time") and typical < _CLEAR_GROWTH and fading < _LEAST_FADING:
         return None
     seen = (
-        f"Each row follows from the one before in {listed(survey.named(found.nodes))}, with an autocorrelation near "
+        f"Each row follows from the one before in {listed(stats.named(found.nodes))}, with an autocorrelation near "
         f"{np.median(1 - found.halves[0]):.2f}. Columns that wander get edges by chance. The analysis temporal shows "
         "what predicts what."
     )

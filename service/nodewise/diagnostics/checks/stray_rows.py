@@ -10,7 +10,7 @@ from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.checks.normality import long_tails
 from nodewise.diagnostics.far_cells import far_cells
 from nodewise.diagnostics.radii import Scatter
-from nodewise.diagnostics.survey import Survey, Symptom, once, spread_over
+from nodewise.diagnostics.statistics import ColumnStatistics, Symptom, once, spread_over
 from nodewise.estimation.transforms.normal_scores import normal_scores
 
 _LEAST_COLUMNS = 4
@@ -22,21 +22,21 @@ _REACH = 3.5
 
 
 @once
-def stray_rows(survey: Survey) -> Symptom[Indices] | None:
+def stray_rows(stats: ColumnStatistics) -> Symptom[Indices] | None:
     """The detail is the columns with fine values. Ratings and yes/no answers have far rows by construction."""
-    if not survey.rows.steps and long_tails(survey) is None:  # ranks hide the tails, but not such rows
+    if not stats.rows.steps and long_tails(stats) is None:  # ranks hide the tails, but not such rows
         return None
     # A rare level's rows lie far out by the model itself, and weights would bend every relation to a discrete node.
-    if survey.rows.of_type("binary", "categorical").mean() > _MOST_DISCRETE:
+    if stats.rows.of_type("binary", "categorical").mean() > _MOST_DISCRETE:
         return None
-    nodes = np.flatnonzero(survey.rankable & ~survey.rows.of_type("ordinal"))
-    if len(nodes := nodes[~survey.coarse(nodes)]) < _LEAST_COLUMNS:
+    nodes = np.flatnonzero(stats.rankable & ~stats.rows.of_type("ordinal"))
+    if len(nodes := nodes[~stats.coarse(nodes)]) < _LEAST_COLUMNS:
         return None
-    values = survey.standardised(spread_over(nodes, _MOST_COLUMNS), rows=spread_over(survey.examined, _MOST_ROWS))
+    values = stats.standardised(spread_over(nodes, _MOST_COLUMNS), rows=spread_over(stats.examined, _MOST_ROWS))
     least = max(_LEAST_SHARED + 0.3 / values.shape[1], 5 / np.sqrt(values.size * values.shape[1] / 2))
     if (shared := _shared_size(values)) < least or (shared := min(shared, _shared_size(normal_scores(values)))) < least:
         return None
-    if far_cells(survey, nodes) == "alone":
+    if far_cells(stats, nodes) == "alone":
         return None
     seen = "Some rows lie far out in all columns at once, so that a few of them could make edges."
     return Symptom("outliers", shared, nodes, seen, nodes)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from nodewise.diagnostics.survey import Survey, Symptom
+from nodewise.diagnostics.statistics import ColumnStatistics, Symptom
 from nodewise.findings import counted, quoted
 
 
-def repeated_subjects(survey: Survey) -> Symptom[None] | None:
+def repeated_subjects(stats: ColumnStatistics) -> Symptom[None] | None:
     """The symptom goes once the rows are resampled by subject."""
-    rows, column = survey.rows, survey.rows.first("subject")
+    rows, column = stats.rows, stats.rows.first("subject")
     if column is None or rows.units is not None:
         return None
     counts = np.bincount(rows.subjects())

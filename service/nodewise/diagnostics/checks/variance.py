@@ -4,11 +4,10 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices, Singles
 from nodewise.diagnostics import critical
-from nodewise.diagnostics.advice import transform_advice
 from nodewise.diagnostics.case import Verdict, worst_first
 from nodewise.diagnostics.checks.nonlinearity import square_links
-from nodewise.diagnostics.evidence import Evidence
 from nodewise.diagnostics.relations import MOST_NEIGHBOURS_TRIED
+from nodewise.diagnostics.residuals import ResidualStatistics, transform_advice
 from nodewise.diagnostics.shapes import Shapes
 from nodewise.findings import Finding, listed, quoted
 
@@ -17,43 +16,43 @@ _TWO_POINTS = 1.99
 _MOST_SEARCHED = 16
 
 
-def uneven_variance(evidence: Evidence) -> Verdict:
-    relations, counts, p = evidence.relations, evidence.residuals.counts, evidence.survey.count
-    with_predictors = np.maximum(_with_neighbours(evidence), _with_any_column(evidence))
+def uneven_variance(fit: ResidualStatistics) -> Verdict:
+    relations, counts, p = fit.relations, fit.residuals.counts, fit.stats.count
+    with_predictors = np.maximum(_with_neighbours(fit), _with_any_column(fit))
     drift = np.abs(relations.variance_drift)
     with_order = drift * (drift > np.maximum(critical.limits(critical.correlation, counts, 6 * p), _LEAST_CORRELATION))
     # The variance of a column with two values follows from its mean, so there is nothing to report or mend.
-    strength = np.maximum(with_predictors, with_order) * (evidence.columns.flatness < _TWO_POINTS)
-    nodes = worst_first(evidence.judged(strength > 0), strength)
+    strength = np.maximum(with_predictors, with_order) * (fit.columns.flatness < _TWO_POINTS)
+    nodes = worst_first(fit.judged(strength > 0), strength)
     if not len(nodes):
         return Verdict()
-    worst, names = nodes[0], evidence.case.named(nodes)
+    worst, names = nodes[0], fit.case.named(nodes)
     if with_order[worst] > with_predictors[worst]:
         cause = f"{'grows' if relations.variance_drift[worst] > 0 else 'shrinks'} from the first rows to the last"
-        remedy = "Look for batches or a change of instrument, and scale or fit each part on its own."
+        action = "Look for batches or a change of instrument, and scale or fit each part on its own."
     else:
-        cause, advice = "changes with the values of other columns", transform_advice(evidence, nodes)
-        remedy = f"Try {advice}." if advice else "Check their edges with the stability analysis."
+        cause, advice = "changes with the values of other columns", transform_advice(fit, nodes)
+        action = f"Try {advice}." if advice else "Check their edges with the stability analysis."
     message = (
         f"The residual variance is uneven for {listed(names)}: that of {quoted(names[0])} {cause} (correlation "
         f"{strength[worst]:.2f}). The noisiest rows then count for too much, and edges are less sure than they look. "
-        f"{remedy}"
+        f"{action}"
     )
     return Verdict(finding=Finding(code="heteroscedasticity", severity="warning", message=message, nodes=names))
 
 
-def _with_neighbours(evidence: Evidence) -> Floats:
+def _with_neighbours(fit: ResidualStatistics) -> Floats:
     """Each node's correlation where it passes its limit, and 0 elsewhere."""
-    unevenness, p = evidence.relations.unevenness, evidence.survey.count
-    tried = p + min(2 * len(evidence.case.network.edges.sources), MOST_NEIGHBOURS_TRIED * p)
-    limit = critical.limits(critical.correlation_of_sizes, evidence.residuals.counts, 4 * tried)
+    unevenness, p = fit.relations.unevenness, fit.stats.count
+    tried = p + min(2 * len(fit.case.network.edges.sources), MOST_NEIGHBOURS_TRIED * p)
+    limit = critical.limits(critical.correlation_of_sizes, fit.residuals.counts, 4 * tried)
     return unevenness * (unevenness > np.maximum(limit, _LEAST_CORRELATION))
 
 
-def _with_any_column(evidence: Evidence) -> Floats:
+def _with_any_column(fit: ResidualStatistics) -> Floats:
     """The same for a variance that rises with a column that is no neighbour, or with that column's size."""
-    relations, columns, residuals = evidence.relations, evidence.columns, evidence.residuals
-    found, (_, drivers) = np.zeros(evidence.sample.p), square_links(evidence)
+    relations, columns, residuals = fit.relations, fit.columns, fit.residuals
+    found, (_, drivers) = np.zeros(fit.sample.p), square_links(fit)
     np.maximum.at(found, relations.squared[drivers], np.abs(relations.with_square[drivers]))
     # Mixed variances lengthen the tails, so only the longest-tailed residuals are worth a search.
     nodes = worst_first(residuals.kurtosis > 1, residuals.kurtosis)[:_MOST_SEARCHED]

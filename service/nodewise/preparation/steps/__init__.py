@@ -15,18 +15,18 @@ from nodewise.preparation.steps import (
     subjects,
 )
 
-READING = (missing_codes.REMEDY,)
+READING = (missing_codes.RULE,)
 """These come before any incomplete rows are dropped."""
 REPAIRS = (
-    log_ratios.REMEDY,
+    log_ratios.RULE,
     log_ratios.RANKINGS,
     isolation.RARE,
-    logarithm.REMEDY,
+    logarithm.RULE,
     isolation.DERIVED,
     normal_scores.ON_REQUEST,
 )
-ADJUSTMENTS = (covariates.REMEDY, subjects.REMEDY, series.REMEDY, row_weights.REMEDY)
+ADJUSTMENTS = (covariates.RULE, subjects.RULE, series.RULE, row_weights.RULE)
 """These take the columns to be on a linear scale, so normal scores are tried both before and after them."""
-COMPLETION = (log_ratios.AGAIN, missing_cells.REMEDY, hidden_factors.REMEDY, polychoric.REMEDY)
+COMPLETION = (log_ratios.AGAIN, missing_cells.RULE, hidden_factors.RULE, polychoric.RULE)
 
-REMEDIES = (*READING, *REPAIRS, *ADJUSTMENTS, normal_scores.REMEDY, *COMPLETION)
+RULES = (*READING, *REPAIRS, *ADJUSTMENTS, normal_scores.RULE, *COMPLETION)

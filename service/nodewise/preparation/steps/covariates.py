@@ -6,13 +6,13 @@ import numpy as np
 
 from nodewise.arrays import Floats
 from nodewise.diagnostics.checks.batches import RUNS, batches
-from nodewise.diagnostics.survey import Survey, Symptom
+from nodewise.diagnostics.statistics import ColumnStatistics, Symptom
 from nodewise.errors import option_error
 from nodewise.estimation.data.groups import level_codes
 from nodewise.estimation.data.rows import Adjustment, Rows
 from nodewise.findings import counted, listed
 from nodewise.limits import LEAST_ROWS
-from nodewise.preparation.remedy import Proposal, Remedy
+from nodewise.preparation.rule import PreprocessingRule, Proposal
 from nodewise.preparation.serving import Serving
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.network import SampleOptions
@@ -75,8 +75,8 @@ def _around_gaps(values: Floats, absent: np.ndarray, basis: Floats) -> Floats:
     return values - fitted
 
 
-def _proposal(survey: Survey, added: tuple[Column, ...]) -> Proposal:
-    rows = survey.rows
+def _proposal(stats: ColumnStatistics, added: tuple[Column, ...]) -> Proposal:
+    rows = stats.rows
     earlier = tuple(column for step in rows.steps if isinstance(step, Covariates) for column in step.columns)
     columns = (*earlier, *(replace(column, values=rows.by_table_row(column.values)) for column in added))
     step = Covariates(columns, basis_of(earlier, rows).shape[1] - 1 if earlier else 0)
@@ -84,14 +84,14 @@ def _proposal(survey: Survey, added: tuple[Column, ...]) -> Proposal:
     what = f"the level of each of {len(added[0].variable.levels)} {RUNS}" if names == [RUNS] else listed(names, 20)
     method = f"Every regression was adjusted for {what}, with no penalty."
     serving = Serving(needs=_NEEDS) if names == [RUNS] else Serving(covariates=tuple(names))
-    nodes = survey.linear.nonzero()[0]
+    nodes = stats.linear.nonzero()[0]
     return Proposal(step, nodes, method, "adjusted", f"apart from {what}", keeps_origin=False, serving=serving)
 
 
-def _requested(survey: Survey, options: SampleOptions) -> Proposal | None:
-    if not (columns := survey.rows.with_role("covariate")):
+def _requested(stats: ColumnStatistics, options: SampleOptions) -> Proposal | None:
+    if not (columns := stats.rows.with_role("covariate")):
         return None
-    n = len(survey.rows)
+    n = len(stats.rows)
     terms = sum(len(np.unique(column.values)) - 1 if column.variable.type == "categorical" else 1 for column in columns)
     if terms > min(n - LEAST_ROWS, _MOST_TERMS):
         raise option_error(
@@ -99,11 +99,11 @@ def _requested(survey: Survey, options: SampleOptions) -> Proposal | None:
             f"The covariates make {counted(terms, 'term')}, and {counted(n, 'row')} can carry "
             f"{min(n - LEAST_ROWS, _MOST_TERMS):,}. For an id, use subject.",
         )
-    return _proposal(survey, columns)
+    return _proposal(stats, columns)
 
 
-def _propose(survey: Survey, symptom: Symptom[tuple[Column, ...]], options: SampleOptions) -> Proposal:
-    return _proposal(survey, symptom.detail)
+def _propose(stats: ColumnStatistics, symptom: Symptom[tuple[Column, ...]], options: SampleOptions) -> Proposal:
+    return _proposal(stats, symptom.detail)
 
 
-REMEDY = Remedy("covariates", batches, _propose, _requested)
+RULE = PreprocessingRule("covariates", batches, _propose, _requested)

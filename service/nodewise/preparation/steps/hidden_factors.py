@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.diagnostics.survey import Survey
+from nodewise.diagnostics.statistics import ColumnStatistics
 from nodewise.errors import option_error
 from nodewise.estimation.data.moments import reciprocal
 from nodewise.estimation.data.rows import Rows, Step
 from nodewise.estimation.transforms.components import Components
 from nodewise.estimation.transforms.factors import count_factors, factors_of, most_factors
 from nodewise.findings import counted
-from nodewise.preparation.remedy import Proposal, Remedy
+from nodewise.preparation.rule import PreprocessingRule, Proposal
 from nodewise.preparation.serving import Serving
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.network import SampleOptions
@@ -56,13 +56,13 @@ def _standardised(values: Floats) -> tuple[Floats, Floats, Floats]:
     return standard, mean, sd
 
 
-def _requested(survey: Survey, options: SampleOptions) -> Proposal | None:
+def _requested(stats: ColumnStatistics, options: SampleOptions) -> Proposal | None:
     if not (count := options.hidden_factors):
         return None
-    rows, nodes, how = survey.rows, np.flatnonzero(survey.linear & survey.rows.of_type("continuous", "ordinal")), ""
+    rows, nodes, how = stats.rows, np.flatnonzero(stats.linear & stats.rows.of_type("continuous", "ordinal")), ""
     most = most_factors(rows.effective_n, len(nodes))
     if count == "auto":
-        count = count_factors(_standardised(rows.columns(nodes))[0], rows.effective_n, survey.pool) if most else 0
+        count = count_factors(_standardised(rows.columns(nodes))[0], rows.effective_n, stats.pool) if most else 0
         how = " Their number was chosen by the BIC of the factors together with the graph."
     elif count > most:
         raise option_error(
@@ -79,4 +79,4 @@ def _requested(survey: Survey, options: SampleOptions) -> Proposal | None:
     return Proposal(step, nodes, method, "less hidden factors", f"apart from {what}", serving=serving)
 
 
-REMEDY = Remedy("hidden_factors", requested=_requested)
+RULE = PreprocessingRule("hidden_factors", requested=_requested)

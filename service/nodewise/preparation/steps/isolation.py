@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from nodewise.arrays import Indices
 from nodewise.diagnostics.checks.derived_columns import derived_columns
 from nodewise.diagnostics.checks.rare_columns import rare_columns
-from nodewise.diagnostics.survey import Survey, Symptom
+from nodewise.diagnostics.statistics import ColumnStatistics, Symptom
 from nodewise.estimation.data.rows import Rows, Step
 from nodewise.findings import listed
-from nodewise.preparation.remedy import Check, Proposal, Remedy
+from nodewise.preparation.rule import Check, PreprocessingRule, Proposal
 from nodewise.preparation.serving import Serving
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.network import SampleOptions
@@ -22,14 +22,16 @@ class Isolation(Step):
         return replace(rows, isolated=rows.isolated | self.nodes)
 
 
-def _remedy(name: str, check: Check, kind: str) -> Remedy:
-    def propose(survey: Survey, symptom: Symptom[dict[int, Indices] | None], options: SampleOptions) -> Proposal:
-        method = f"{kind} took no part in the regressions: {listed(survey.named(symptom.nodes))}."
+def _rule(name: str, check: Check, kind: str) -> PreprocessingRule:
+    def propose(
+        stats: ColumnStatistics, symptom: Symptom[dict[int, Indices] | None], options: SampleOptions
+    ) -> Proposal:
+        method = f"{kind} took no part in the regressions: {listed(stats.named(symptom.nodes))}."
         serving = Serving(sources=symptom.detail or {})
         return Proposal(Isolation(frozenset(symptom.nodes.tolist())), symptom.nodes, method, serving=serving)
 
-    return Remedy(name, check, propose)
+    return PreprocessingRule(name, check, propose)
 
 
-RARE = _remedy("rare_columns", rare_columns, "Variables that hardly varied")
-DERIVED = _remedy("derived_columns", derived_columns, "Variables that were computed from others")
+RARE = _rule("rare_columns", rare_columns, "Variables that hardly varied")
+DERIVED = _rule("derived_columns", derived_columns, "Variables that were computed from others")

@@ -12,14 +12,14 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.checks.compositions import candidates, compositions, rankings
-from nodewise.diagnostics.survey import Survey, Symptom
+from nodewise.diagnostics.statistics import ColumnStatistics, Symptom
 from nodewise.diagnostics.wholes import Composition, Kind, composition_of, detected
 from nodewise.errors import option_error
 from nodewise.estimation.data.rows import Adjustment, Rows, Step
 from nodewise.estimation.transforms.components import row_chunks
 from nodewise.estimation.transforms.level import remove_level
 from nodewise.findings import listed
-from nodewise.preparation.remedy import Proposal, Remedy
+from nodewise.preparation.rule import PreprocessingRule, Proposal
 from nodewise.preparation.serving import Serving, Stored, Undo
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.network import SampleOptions
@@ -117,30 +117,30 @@ def _proposal(nodes: Indices, kind: Kind) -> Proposal:
     return Proposal(step, nodes, method, "log-ratios", question, serving=serving)
 
 
-def _propose(survey: Survey, symptom: Symptom[Composition], options: SampleOptions) -> Proposal:
+def _propose(stats: ColumnStatistics, symptom: Symptom[Composition], options: SampleOptions) -> Proposal:
     return _proposal(symptom.detail.nodes, symptom.detail.kind)
 
 
-def _requested(survey: Survey, options: SampleOptions) -> Proposal | None:
+def _requested(stats: ColumnStatistics, options: SampleOptions) -> Proposal | None:
     if options.transform != "clr":
         return None
-    nodes = np.flatnonzero(numeric := candidates(survey))
+    nodes = np.flatnonzero(numeric := candidates(stats))
     if len(nodes) < _LEAST_PARTS:
         raise option_error("transform", f"transform=clr needs at least {_LEAST_PARTS} columns that vary.")
-    if not len(wrong := nodes[survey.profile.low[nodes] < 0]):
-        cells = np.nan_to_num(survey.values[:100, nodes])
+    if not len(wrong := nodes[stats.profile.low[nodes] < 0]):
+        cells = np.nan_to_num(stats.values[:100, nodes])
         return _proposal(nodes, "reads" if (cells == np.rint(cells)).all() else "shares")
-    if (found := composition_of(survey.values, numeric)) is None or found.kind != "log_ratios":
+    if (found := composition_of(stats.values, numeric)) is None or found.kind != "log_ratios":
         raise option_error(
             "transform",
             f"transform=clr needs counts, shares, or log-ratios that add up to 0 in each row, and there are negative "
-            f"values in {listed(survey.named(wrong))}. Leave such columns out with exclude.",
+            f"values in {listed(stats.named(wrong))}. Leave such columns out with exclude.",
         )
     return _proposal(nodes, "log_ratios")
 
 
-def _again(survey: Survey, options: SampleOptions) -> Proposal | None:
-    rows, steps = survey.rows, survey.rows.steps
+def _again(stats: ColumnStatistics, options: SampleOptions) -> Proposal | None:
+    rows, steps = stats.rows, stats.rows.steps
     # A step that resamples start from, as that for a series is, has cleared the list.
     kinds = [step.kind for step in steps if isinstance(step, LogRatios)]
     adjusted = not kinds or any(isinstance(step, Adjustment) for step in steps)
@@ -153,6 +153,6 @@ def _open(options: SampleOptions) -> bool:
     return options.transform == "auto"
 
 
-REMEDY = Remedy("log_ratios", compositions, _propose, _requested, _open, warns_if_closed=True)
-RANKINGS = Remedy("rankings", rankings, _propose, open_to=_open)
-AGAIN = Remedy("log_ratios", requested=_again)
+RULE = PreprocessingRule("log_ratios", compositions, _propose, _requested, _open, warns_if_closed=True)
+RANKINGS = PreprocessingRule("rankings", rankings, _propose, open_to=_open)
+AGAIN = PreprocessingRule("log_ratios", requested=_again)

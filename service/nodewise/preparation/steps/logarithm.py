@@ -6,11 +6,11 @@ from typing import Literal
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.diagnostics.survey import Survey
+from nodewise.diagnostics.statistics import ColumnStatistics
 from nodewise.errors import option_error
 from nodewise.estimation.data.rows import Rows, Step
 from nodewise.findings import listed
-from nodewise.preparation.remedy import Proposal, Remedy
+from nodewise.preparation.rule import PreprocessingRule, Proposal
 from nodewise.preparation.serving import Serving, Stored, Undo
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.network import SampleOptions
@@ -35,14 +35,14 @@ class StoredLogarithm(Stored):
         return -self.applied(columns)[0]
 
 
-def _requested(survey: Survey, options: SampleOptions) -> Proposal | None:
+def _requested(stats: ColumnStatistics, options: SampleOptions) -> Proposal | None:
     if options.transform != "log":
         return None
-    nodes = np.flatnonzero(survey.rows.of_type("continuous"))
-    if len(wrong := nodes[survey.profile.low[nodes] <= 0]):
+    nodes = np.flatnonzero(stats.rows.of_type("continuous"))
+    if len(wrong := nodes[stats.profile.low[nodes] <= 0]):
         raise option_error(
             "transform",
-            f"transform=log needs values above 0, and there are others in {listed(survey.named(wrong))}. "
+            f"transform=log needs values above 0, and there are others in {listed(stats.named(wrong))}. "
             "Use transform=rank, or add a constant first.",
         )
     method = "Values were replaced by their natural logarithms."
@@ -50,4 +50,4 @@ def _requested(survey: Survey, options: SampleOptions) -> Proposal | None:
     return Proposal(Logarithm(nodes), nodes, method, "logarithms", serving=serving)
 
 
-REMEDY = Remedy("logarithm", requested=_requested)
+RULE = PreprocessingRule("logarithm", requested=_requested)

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nodewise.diagnostics.checks.gaps import gaps
-from nodewise.diagnostics.survey import Survey, Symptom
+from nodewise.diagnostics.statistics import ColumnStatistics, Symptom
 from nodewise.estimation.data.rows import GapMethod, Rows, Step
 from nodewise.estimation.transforms.imputation import imputation
-from nodewise.preparation.remedy import Proposal, Remedy
+from nodewise.preparation.rule import PreprocessingRule, Proposal
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.network import SampleOptions
 
@@ -32,38 +32,38 @@ class KeepGaps(Step):
         return replace(rows, gaps=self.method)
 
 
-def _propose(survey: Survey, symptom: Symptom[None], options: SampleOptions) -> Proposal:
-    if _suits_likelihood(survey):
+def _propose(stats: ColumnStatistics, symptom: Symptom[None], options: SampleOptions) -> Proposal:
+    if _suits_likelihood(stats):
         return Proposal(KeepGaps("em"), symptom.nodes, _METHODS["em"])
-    return _filled(survey, symptom, options)
+    return _filled(stats, symptom, options)
 
 
-def _filled(survey: Survey, symptom: Symptom[None], options: SampleOptions) -> Proposal:
-    return Proposal(imputation(survey.rows, survey.moments, survey.pool), symptom.nodes, _METHODS["filled"])
+def _filled(stats: ColumnStatistics, symptom: Symptom[None], options: SampleOptions) -> Proposal:
+    return Proposal(imputation(stats.rows, stats.moments, stats.pool), symptom.nodes, _METHODS["filled"])
 
 
-def _suits_likelihood(survey: Survey) -> bool:
+def _suits_likelihood(stats: ColumnStatistics) -> bool:
     """EM estimates all p (p + 1) / 2 covariances, so each pair must share many rows."""
-    p = survey.count
+    p = stats.count
     if (
         p > _MOST_COLUMNS_FOR_EM
-        or len(survey.names) > 2 * _MOST_COLUMNS_FOR_EM
-        or len(survey.rows) < _ROWS_PER_COLUMN_FOR_EM * p
+        or len(stats.names) > 2 * _MOST_COLUMNS_FOR_EM
+        or len(stats.rows) < _ROWS_PER_COLUMN_FOR_EM * p
     ):
         return False
-    taking_part = survey.profile.high > survey.profile.low
-    taking_part[list(survey.rows.isolated)] = False
-    present = (~np.isnan(survey.values[:, taking_part])).astype(np.float32)
-    least_shared = (present.T @ present).min(initial=np.inf) * len(survey.rows) / len(present)
+    taking_part = stats.profile.high > stats.profile.low
+    taking_part[list(stats.rows.isolated)] = False
+    present = (~np.isnan(stats.values[:, taking_part])).astype(np.float32)
+    least_shared = (present.T @ present).min(initial=np.inf) * len(stats.rows) / len(present)
     return bool(present.size and present.mean() >= 1 - _MOST_SHARE_FOR_EM and least_shared >= 3 * p)
 
 
-def _requested(survey: Survey, options: SampleOptions) -> Proposal | None:
-    if options.missing not in ("pairwise", "em") or (symptom := gaps(survey)) is None:
+def _requested(stats: ColumnStatistics, options: SampleOptions) -> Proposal | None:
+    if options.missing not in ("pairwise", "em") or (symptom := gaps(stats)) is None:
         return None
     return Proposal(KeepGaps(options.missing), symptom.nodes, _METHODS[options.missing])
 
 
-REMEDY = Remedy("missing_cells", gaps, _propose, _requested, lambda options: options.missing == "auto")
-FILLING = replace(REMEDY, propose=_filled)
+RULE = PreprocessingRule("missing_cells", gaps, _propose, _requested, lambda options: options.missing == "auto")
+FILLING = replace(RULE, propose=_filled)
 """For the tables on which EM finds no maximum."""

@@ -9,9 +9,9 @@ from pydantic import Field, model_validator
 
 from nodewise.arrays import Floats
 from nodewise.diagnostics.checks.missing_codes import Codes, missing_codes
-from nodewise.diagnostics.survey import Survey, Symptom
+from nodewise.diagnostics.statistics import ColumnStatistics, Symptom
 from nodewise.estimation.data.rows import Rows, Step
-from nodewise.preparation.remedy import Proposal, Remedy
+from nodewise.preparation.rule import PreprocessingRule, Proposal
 from nodewise.preparation.serving import Serving, Stored, Undo
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.model import require
@@ -46,7 +46,7 @@ def _without(codes_by_column: Iterable[tuple[int, Sequence[float]]], values: Flo
     return values
 
 
-def _propose(survey: Survey, symptom: Symptom[Codes], options: SampleOptions) -> Proposal:
+def _propose(stats: ColumnStatistics, symptom: Symptom[Codes], options: SampleOptions) -> Proposal:
     used = sorted({code for codes in symptom.detail.values() for code in codes})
     method = f"Cells with {' or '.join(f'{code:.10g}' for code in used)} beyond a column's range were read as missing."
     nodes = sorted(symptom.detail)
@@ -54,4 +54,4 @@ def _propose(survey: Survey, symptom: Symptom[Codes], options: SampleOptions) ->
     return Proposal(MissingCodes(symptom.detail), symptom.nodes, method, repeated=False, serving=serving)
 
 
-REMEDY = Remedy("missing_codes", missing_codes, _propose)
+RULE = PreprocessingRule("missing_codes", missing_codes, _propose)

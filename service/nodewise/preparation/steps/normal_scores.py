@@ -10,12 +10,12 @@ from pydantic import Field, model_validator
 from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.checks.normality import long_tails
 from nodewise.diagnostics.far_cells import FAR, far_cells, gaussian_bulk
+from nodewise.diagnostics.statistics import ColumnStatistics, Symptom
 from nodewise.diagnostics.straightness import misfits
-from nodewise.diagnostics.survey import Survey, Symptom
 from nodewise.estimation.data.rows import Rows, Step
 from nodewise.estimation.sparse import offsets
 from nodewise.estimation.transforms.normal_scores import interpolated, knots_of, normal_scores
-from nodewise.preparation.remedy import Proposal, Remedy
+from nodewise.preparation.rule import PreprocessingRule, Proposal
 from nodewise.preparation.serving import Serving, Stored, Undo
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.model import MOST_QUANTILES, Part, ascends, require
@@ -127,23 +127,23 @@ def _proposal(rows: Rows, nodes: Indices, fences: Floats | None = None) -> Propo
     return Proposal(step, nodes, method, "normal scores", serving=serving)
 
 
-def _propose(survey: Survey, symptom: Symptom[None], options: SampleOptions) -> Proposal:
-    everywhere = len(symptom.nodes) >= _SHARE_FOR_ALL * np.count_nonzero(survey.rankable)
-    nodes = survey.rankable.nonzero()[0] if everywhere else np.sort(symptom.nodes)
-    if far_cells(survey, nodes) != "alone":
-        return _proposal(survey.rows, nodes)
-    centre, scale = (moment[nodes] for moment in survey.robust_moments)
-    bounded = gaussian_bulk(survey.standardised(nodes, rows=survey.examined), errors=2) & ~survey.coarse(nodes)
-    return _proposal(survey.rows, nodes, centre + np.outer([-1, 1], np.where(bounded, FAR * scale, np.inf)))
+def _propose(stats: ColumnStatistics, symptom: Symptom[None], options: SampleOptions) -> Proposal:
+    everywhere = len(symptom.nodes) >= _SHARE_FOR_ALL * np.count_nonzero(stats.rankable)
+    nodes = stats.rankable.nonzero()[0] if everywhere else np.sort(symptom.nodes)
+    if far_cells(stats, nodes) != "alone":
+        return _proposal(stats.rows, nodes)
+    centre, scale = (moment[nodes] for moment in stats.robust_moments)
+    bounded = gaussian_bulk(stats.standardised(nodes, rows=stats.examined), errors=2) & ~stats.coarse(nodes)
+    return _proposal(stats.rows, nodes, centre + np.outer([-1, 1], np.where(bounded, FAR * scale, np.inf)))
 
 
-def _requested(survey: Survey, options: SampleOptions) -> Proposal | None:
+def _requested(stats: ColumnStatistics, options: SampleOptions) -> Proposal | None:
     if options.transform != "rank":
         return None
-    return _proposal(survey.rows, survey.rows.of_type("continuous", "ordinal").nonzero()[0])
+    return _proposal(stats.rows, stats.rows.of_type("continuous", "ordinal").nonzero()[0])
 
 
-def _bends(before: Survey, after: Survey, proposal: Proposal) -> str | None:
+def _bends(before: ColumnStatistics, after: ColumnStatistics, proposal: Proposal) -> str | None:
     if far_cells(before, proposal.nodes) == "followed":
         return "It blunted extreme values that other columns follow, as they do in a designed perturbation."
     given, ranked = misfits(before, after, proposal.nodes)
@@ -152,5 +152,7 @@ def _bends(before: Survey, after: Survey, proposal: Proposal) -> str | None:
     return None if ranked.sum() < most * given.sum() else "It did not make the relations straighter."
 
 
-REMEDY = Remedy("normal_scores", long_tails, _propose, open_to=lambda options: options.transform == "auto", harm=_bends)
-ON_REQUEST = Remedy("normal_scores", requested=_requested)
+RULE = PreprocessingRule(
+    "normal_scores", long_tails, _propose, open_to=lambda options: options.transform == "auto", harm=_bends
+)
+ON_REQUEST = PreprocessingRule("normal_scores", requested=_requested)

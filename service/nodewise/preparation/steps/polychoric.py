@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nodewise.diagnostics.survey import Survey
+from nodewise.diagnostics.statistics import ColumnStatistics
 from nodewise.errors import option_error
 from nodewise.estimation.data.rows import Adjustment, Rows, Step
 from nodewise.findings import listed
-from nodewise.preparation.remedy import Proposal, Remedy
+from nodewise.preparation.rule import PreprocessingRule, Proposal
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.network import SampleOptions
 
@@ -24,14 +24,14 @@ class Latent(Step):
         return replace(rows, latent=self.nodes, gaps="pairwise")
 
 
-def _requested(survey: Survey, options: SampleOptions) -> Proposal | None:
+def _requested(stats: ColumnStatistics, options: SampleOptions) -> Proposal | None:
     if not options.polychoric:
         return None
-    rows = survey.rows
+    rows = stats.rows
     if len(unordered := rows.of_type("categorical").nonzero()[0]):
         raise option_error(
             "polychoric",
-            f"polychoric needs levels that have an order, and those of {listed(survey.named(unordered))} have none. "
+            f"polychoric needs levels that have an order, and those of {listed(stats.named(unordered))} have none. "
             "Give their order with levels, or leave them out with exclude.",
         )
     if any(isinstance(step, Adjustment) for step in rows.steps):
@@ -44,7 +44,7 @@ def _requested(survey: Survey, options: SampleOptions) -> Proposal | None:
     for node in np.flatnonzero(rows.of_type("continuous")).tolist():
         levels = np.unique((rows.source or rows).values[:, node], equal_nan=True)
         levels = levels[~np.isnan(levels)]
-        cut[node] = len(levels) <= _MOST_WHOLE_LEVELS and not (levels % 1).any() and survey.names[node] not in named
+        cut[node] = len(levels) <= _MOST_WHOLE_LEVELS and not (levels % 1).any() and stats.names[node] not in named
     if not cut.any():
         return None
     method = (
@@ -55,4 +55,4 @@ def _requested(survey: Survey, options: SampleOptions) -> Proposal | None:
     return Proposal(Latent(frozenset(nodes.tolist())), nodes, method, "latent normal", keeps_origin=False)
 
 
-REMEDY = Remedy("polychoric", requested=_requested)
+RULE = PreprocessingRule("polychoric", requested=_requested)

@@ -7,9 +7,9 @@ import numpy as np
 from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.checks.stray_rows import stray_rows
 from nodewise.diagnostics.radii import Scatter
-from nodewise.diagnostics.survey import Survey, Symptom, spread_over
+from nodewise.diagnostics.statistics import ColumnStatistics, Symptom, spread_over
 from nodewise.estimation.data.rows import Rows, Step
-from nodewise.preparation.remedy import Proposal, Remedy
+from nodewise.preparation.rule import PreprocessingRule, Proposal
 from nodewise.preparation.serving import Serving
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.network import SampleOptions
@@ -41,10 +41,10 @@ def _squared_weights(gauges: Floats) -> Floats:
     return Scatter.of(gauges, rounds=4).weights(gauges) ** 2
 
 
-def _propose(survey: Survey, symptom: Symptom[Indices], options: SampleOptions) -> Proposal:
+def _propose(stats: ColumnStatistics, symptom: Symptom[Indices], options: SampleOptions) -> Proposal:
     gauges = spread_over(symptom.detail, _MOST_GAUGES)
-    origin, units = (moment[gauges] for moment in survey.robust_moments)
-    scatter = Scatter.of((survey.values[:, gauges] - origin) / units, rounds=2)
+    origin, units = (moment[gauges] for moment in stats.robust_moments)
+    scatter = Scatter.of((stats.values[:, gauges] - origin) / units, rounds=2)
     method = (
         "Each row was weighted by the inverse of its Mahalanobis radius, as in a multivariate t model (Tyler 1987)."
     )
@@ -53,4 +53,4 @@ def _propose(survey: Survey, symptom: Symptom[Indices], options: SampleOptions) 
     return Proposal(step, symptom.detail, method, "weighted by row", keeps_origin=False, serving=serving)
 
 
-REMEDY = Remedy("row_weights", stray_rows, _propose)
+RULE = PreprocessingRule("row_weights", stray_rows, _propose)

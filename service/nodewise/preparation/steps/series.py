@@ -7,12 +7,12 @@ import numpy as np
 from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.checks.dependence import sorted_columns
 from nodewise.diagnostics.checks.series import series
-from nodewise.diagnostics.survey import Survey, Symptom, spread_over
+from nodewise.diagnostics.statistics import ColumnStatistics, Symptom, spread_over
 from nodewise.estimation.data.rows import Adjustment, Rows
 from nodewise.estimation.data.succession import previous_rows
 from nodewise.estimation.transforms.autoregression import innovations
 from nodewise.findings import counted
-from nodewise.preparation.remedy import Proposal, Remedy
+from nodewise.preparation.rule import PreprocessingRule, Proposal
 from nodewise.preparation.serving import Serving
 from nodewise.schemas.network import SampleOptions
 
@@ -40,14 +40,14 @@ class Innovations(Adjustment):
         return np.setdiff1d(super().changed(rows), self.spared)
 
 
-def _propose(survey: Survey, symptom: Symptom[None], options: SampleOptions) -> Proposal:
-    rows, previous = survey.rows, previous_rows(survey.rows)
-    lags = len(innovations(survey.standardised(spread_over(symptom.nodes, _MOST_PILOTS)), previous, None)[1])
+def _propose(stats: ColumnStatistics, symptom: Symptom[None], options: SampleOptions) -> Proposal:
+    rows, previous = stats.rows, previous_rows(stats.rows)
+    lags = len(innovations(stats.standardised(spread_over(symptom.nodes, _MOST_PILOTS)), previous, None)[1])
     by_table = rows.by_table_row(np.where(previous < 0, -1, rows.table_rows()[previous]))
-    step = Innovations(by_table, lags, sorted_columns(survey))
+    step = Innovations(by_table, lags, sorted_columns(stats))
     method = f"Each variable was replaced by its innovations, from an autoregression with {counted(lags, 'lag')}."
     question = "in what is new at each step of the series"
     return Proposal(step, step.changed(rows), method, "innovations", question, keeps_origin=False, serving=_SERVING)
 
 
-REMEDY = Remedy("series", series, _propose)
+RULE = PreprocessingRule("series", series, _propose)

@@ -7,13 +7,13 @@ import numpy as np
 
 from nodewise.arrays import Floats
 from nodewise.diagnostics.checks.subjects import repeated_subjects
-from nodewise.diagnostics.survey import Survey, Symptom
+from nodewise.diagnostics.statistics import ColumnStatistics, Symptom
 from nodewise.errors import option_error
 from nodewise.estimation.data.groups import group_means, level_codes
 from nodewise.estimation.data.rows import Adjustment, Rows, Step
 from nodewise.findings import counted, listed
 from nodewise.limits import LEAST_ROWS
-from nodewise.preparation.remedy import Proposal, Remedy
+from nodewise.preparation.rule import PreprocessingRule, Proposal
 from nodewise.preparation.serving import Serving
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.network import SampleOptions
@@ -60,8 +60,8 @@ class Between(Step):
         return replace(first, values=means, variables=variables)
 
 
-def _proposal(survey: Survey, level: Literal["within", "between", "pooled"]) -> Proposal:
-    nodes, subjects = survey.linear.nonzero()[0], survey.rows.subjects()
+def _proposal(stats: ColumnStatistics, level: Literal["within", "between", "pooled"]) -> Proposal:
+    nodes, subjects = stats.linear.nonzero()[0], stats.rows.subjects()
     if level == "pooled":
         method = "All subjects' rows were pooled."
         return Proposal(Pooled(), nodes[:0], method, question="across subjects and occasions together")
@@ -83,28 +83,26 @@ def _proposal(survey: Survey, level: Literal["within", "between", "pooled"]) -> 
             serving=_SERVING,
         )
     method = "Each variable was centred within subjects."
-    erased = np.array(sorted(Within().apply(survey.rows, survey.pool).isolated.intersection(nodes.tolist())))
+    erased = np.array(sorted(Within().apply(stats.rows, stats.pool).isolated.intersection(nodes.tolist())))
     if len(erased):
-        method += f" That leaves nothing of {listed(survey.named(erased))}, which can have edges only between subjects."
+        method += f" That leaves nothing of {listed(stats.named(erased))}, which can have edges only between subjects."
     question = "within a subject, from one occasion to another"
     return Proposal(Within(), nodes, method, "centred within subjects", question, keeps_origin=False, serving=_SERVING)
 
 
-def _propose(survey: Survey, symptom: Symptom[None], options: SampleOptions) -> Proposal:
-    return _proposal(
-        survey, "within" if np.median(np.bincount(survey.rows.subjects())) >= _ROWS_TO_CENTRE else "pooled"
-    )
+def _propose(stats: ColumnStatistics, symptom: Symptom[None], options: SampleOptions) -> Proposal:
+    return _proposal(stats, "within" if np.median(np.bincount(stats.rows.subjects())) >= _ROWS_TO_CENTRE else "pooled")
 
 
-def _requested(survey: Survey, options: SampleOptions) -> Proposal | None:
-    if survey.rows.first("subject") is None:
+def _requested(stats: ColumnStatistics, options: SampleOptions) -> Proposal | None:
+    if stats.rows.first("subject") is None:
         if options.subject_level != "auto":
             raise option_error("subject_level", "subject_level needs a column of subjects. Name it with subject.")
         return None
     if options.subject_level != "auto":
-        return _proposal(survey, options.subject_level)
-    symptom = None if options.prepares or "subjects" in (options.skip_steps or ()) else repeated_subjects(survey)
-    return None if symptom is None else _propose(survey, symptom, options)
+        return _proposal(stats, options.subject_level)
+    symptom = None if options.prepares or "subjects" in (options.skip_steps or ()) else repeated_subjects(stats)
+    return None if symptom is None else _propose(stats, symptom, options)
 
 
-REMEDY = Remedy("subjects", repeated_subjects, _propose, _requested)
+RULE = PreprocessingRule("subjects", repeated_subjects, _propose, _requested)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
-from nodewise.diagnostics.survey import Survey
+from nodewise.diagnostics.statistics import ColumnStatistics
 from nodewise.errors import option_error
 from nodewise.estimation.data.moments import reciprocal
 from nodewise.estimation.data.rows import Rows
@@ -17,10 +17,10 @@ from nodewise.estimation.temporal.timeline import Timeline
 from nodewise.estimation.temporal.trends import Detrended, detrended
 from nodewise.findings import Finding
 from nodewise.preparation import account
-from nodewise.preparation.decision import Progress, Taken, decided
+from nodewise.preparation.account import with_leftovers
+from nodewise.preparation.decision import AppliedStep, Pipeline, decided
 from nodewise.preparation.incomplete import usable_rows
-from nodewise.preparation.leftovers import with_leftovers
-from nodewise.preparation.remedy import Proposal, Remedy
+from nodewise.preparation.rule import PreprocessingRule, Proposal
 from nodewise.preparation.steps import READING, REPAIRS, covariates, missing_cells, normal_scores
 from nodewise.preparation.temporal.account import steady_step, subjects_step, trend_step
 from nodewise.preparation.temporal.requirements import check_enough, checked_timeline
@@ -40,37 +40,37 @@ class PreparedSeries:
     series: Series
     timeline: Timeline
     """Of all the rows that have values."""
-    progress: Progress
+    pipeline: Pipeline
     own_steps: list[PreparationStep]
     about_rows: Sequence[Finding]
     within: bool
     """Whether several subjects have levels of their own."""
-    completions: list[Taken] = field(default_factory=list)
+    completions: list[AppliedStep] = field(default_factory=list)
 
     def mend(self, rows: Rows) -> Rows:
         """Take the step for gaps on a table that is made of the columns, and tell of it as the given rows' step."""
-        given = self.progress.survey
-        if (gaps := missing_cells.REMEDY.check(given)) is None:
+        given = self.pipeline.stats
+        if (gaps := missing_cells.RULE.check(given)) is None:
             return rows
-        survey = Survey(rows, [""] * rows.values.shape[1], given.pool)
-        progress = decided(Progress(survey), [missing_cells.REMEDY], self.options)
-        for each in progress.taken:
-            self.completions.append(Taken(each.name, replace(each.proposal, nodes=gaps.nodes), each.seen and gaps.seen))
-        return progress.survey.rows
+        stats = ColumnStatistics(rows, [""] * rows.values.shape[1], given.pool)
+        pipeline = decided(Pipeline(stats), [missing_cells.RULE], self.options)
+        for each in pipeline.taken:
+            self.completions.append(
+                AppliedStep(each.name, replace(each.proposal, nodes=gaps.nodes), each.seen and gaps.seen)
+            )
+        return pipeline.stats.rows
 
     @property
     def steps(self) -> list[PreparationStep]:
         before, after = (
-            account.steps_taken(each, self.table.names) for each in (self.progress.taken, self.completions)
+            account.steps_taken(each, self.table.names) for each in (self.pipeline.taken, self.completions)
         )
         return [*before, *self.own_steps, *after]
 
     def with_leftovers(self, findings: Sequence[Finding]) -> list[Finding]:
         """Add the findings about the rows, and about what the steps before the lags did not mend."""
-        remedies = (*READING, *REPAIRS, normal_scores.REMEDY, covariates.REMEDY)
-        return with_leftovers(
-            [*self.table.findings, *self.about_rows, *findings], self.progress, self.options, remedies
-        )
+        rules = (*READING, *REPAIRS, normal_scores.RULE, covariates.RULE)
+        return with_leftovers([*self.table.findings, *self.about_rows, *findings], self.pipeline, self.options, rules)
 
 
 def prepared_series(table: Table, options: TemporalOptions, context: Context) -> PreparedSeries:
@@ -80,24 +80,26 @@ def prepared_series(table: Table, options: TemporalOptions, context: Context) ->
     if not table.complete:
         rows = rows.take(np.flatnonzero(~np.isnan(rows.values[:, ~steady]).all(axis=1)))
         check_enough(len(rows), 1, len(rows), options)
-    progress = decided(Progress(Survey(rows, table.names, context.pool.silent(), table.complete)), READING, options)
-    survey, dropped = usable_rows(progress.survey, table, options, context.limits)
-    timeline = whole.take(np.argsort(whole.rows)[survey.rows.table_rows()])
+    pipeline = decided(
+        Pipeline(ColumnStatistics(rows, table.names, context.pool.silent(), table.complete)), READING, options
+    )
+    stats, dropped = usable_rows(pipeline.stats, table, options, context.limits)
+    timeline = whole.take(np.argsort(whole.rows)[stats.rows.table_rows()])
     check_enough(len(timeline.complete(options.lags)), 1, len(timeline), options)
-    remedies = (*REPAIRS, _ranks_in_time(timeline), covariates.REMEDY)
-    progress = decided(replace(progress, survey=survey), remedies, options)
+    rules = (*REPAIRS, _ranks_in_time(timeline), covariates.RULE)
+    pipeline = decided(replace(pipeline, stats=stats), rules, options)
     within = _within(timeline.subjects[timeline.complete(options.lags)], table, options)
-    series, steps = _lagged(progress.survey, timeline, steady, within, options)
+    series, steps = _lagged(pipeline.stats, timeline, steady, within, options)
     steps = [*subjects_step(table.names, series.timeline, within), *steps]
-    return PreparedSeries(table, options, series, timeline, progress, steps, dropped, within)
+    return PreparedSeries(table, options, series, timeline, pipeline, steps, dropped, within)
 
 
 def _lagged(
-    survey: Survey, timeline: Timeline, steady: Mask, within: bool, options: TemporalOptions
+    stats: ColumnStatistics, timeline: Timeline, steady: Mask, within: bool, options: TemporalOptions
 ) -> tuple[Series, list[PreparationStep]]:
-    later, columns, times = timeline.complete(options.lags), Columns.of(survey.rows), options.lags + 1
+    later, columns, times = timeline.complete(options.lags), Columns.of(stats.rows), options.lags + 1
     places, responses = later[:, None] - np.roll(np.arange(times), -1), timeline.take(later)
-    levels = Levels.of(responses.subjects * within).with_shared(_covariates(survey.rows, places))
+    levels = Levels.of(responses.subjects * within).with_shared(_covariates(stats.rows, places))
     resting = steady[columns.owners]
     if adjusts := int(resting.sum()) * _ROWS_PER_STEADY_COLUMN <= len(later):
         levels = levels.with_shared(_without_gaps(columns.values[np.ix_(later, np.flatnonzero(resting))]))
@@ -106,33 +108,33 @@ def _lagged(
     lagged[:, :, idle] = 0.0
     found = Detrended(levels)
     if options.detrend or (options.detrend is None and options.prepares):
-        found = detrended(lagged, levels, responses, bool(options.detrend), survey.pool)
+        found = detrended(lagged, levels, responses, bool(options.detrend), stats.pool)
     isolated = frozenset(np.flatnonzero(np.tile(idle, times)).tolist())
     rows = Rows(lagged.reshape(len(later), -1), columns.variables * times, isolated=isolated)
     series = Series(
-        columns, timeline.subjects, options.lags, rows.after(found.levels, survey.pool), found.levels, responses
+        columns, timeline.subjects, options.lags, rows.after(found.levels, stats.pool), found.levels, responses
     )
     return series, [
-        *steady_step(survey.named(np.flatnonzero(steady & (survey.profile.high > survey.profile.low))), adjusts),
-        *trend_step(found, survey.named(np.unique(columns.owners[list(found.nodes)])), survey.names),
+        *steady_step(stats.named(np.flatnonzero(steady & (stats.profile.high > stats.profile.low))), adjusts),
+        *trend_step(found, stats.named(np.unique(columns.owners[list(found.nodes)])), stats.names),
     ]
 
 
-def _ranks_in_time(timeline: Timeline) -> Remedy:
+def _ranks_in_time(timeline: Timeline) -> PreprocessingRule:
     """Normal scores must also leave each row as closely tied to the one before, which a perturbation's are not."""
     later = timeline.complete(1)
 
-    def persistence(survey: Survey, nodes: Indices) -> float:
-        standard = (survey.rows.columns(nodes) - survey.moments.mean[nodes]) * reciprocal(survey.moments.sd[nodes])
+    def persistence(stats: ColumnStatistics, nodes: Indices) -> float:
+        standard = (stats.rows.columns(nodes) - stats.moments.mean[nodes]) * reciprocal(stats.moments.sd[nodes])
         return 1 - float(np.square(np.nan_to_num(standard[later] - standard[later - 1])).mean()) / 2
 
-    def harm(before: Survey, after: Survey, proposal: Proposal) -> str | None:
+    def harm(before: ColumnStatistics, after: ColumnStatistics, proposal: Proposal) -> str | None:
         lost = persistence(before, proposal.nodes) - persistence(after, proposal.nodes)
         if lost > _MOST_PERSISTENCE_LOST + 2 / np.sqrt(len(later) * len(proposal.nodes)):
             return "It weakened the link from each row to the next."
-        return normal_scores.REMEDY.harm(before, after, proposal)
+        return normal_scores.RULE.harm(before, after, proposal)
 
-    return replace(normal_scores.REMEDY, harm=harm)
+    return replace(normal_scores.RULE, harm=harm)
 
 
 def _steady(values: Floats, later: Indices) -> Mask:

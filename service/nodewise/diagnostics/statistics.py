@@ -44,7 +44,7 @@ class Symptom(Generic[Detail]):
 
 
 @dataclass(frozen=True)
-class Survey:
+class ColumnStatistics:
     rows: Rows
     names: Sequence[str]
     pool: Pool
@@ -52,8 +52,8 @@ class Survey:
     """True if the rows are known to have no missing cell."""
     figures: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
-    def of(self, rows: Rows) -> "Survey":
-        """Return the survey of other rows, which keeps what this one knows about the same cells."""
+    def of(self, rows: Rows) -> "ColumnStatistics":
+        """Return the statistics of other rows, which keep what these know about the same cells."""
         other = replace(self, rows=rows, complete=self.complete and rows.values is self.rows.values)
         if rows.values is self.rows.values:
             kept = ("profile", "columns") if rows.isolated == self.rows.isolated else ("profile",)
@@ -154,14 +154,14 @@ class Survey:
         return centre, np.where(moments.sd > 0, moments.sd * spread * shapes.scale, 1.0)
 
 
-def once(measure: Callable[[Survey], Figure]) -> Callable[[Survey], Figure]:
-    """Keep a figure with its survey, so that steps and findings share one look at the rows."""
+def once(measure: Callable[[ColumnStatistics], Figure]) -> Callable[[ColumnStatistics], Figure]:
+    """Cache a figure with the statistics, so that steps and findings share one look at the rows."""
 
     @wraps(measure)
-    def remembered(survey: Survey) -> Figure:
-        if measure not in survey.figures:
-            survey.figures[measure] = measure(survey)
-        return survey.figures[measure]
+    def remembered(stats: ColumnStatistics) -> Figure:
+        if measure not in stats.figures:
+            stats.figures[measure] = measure(stats)
+        return stats.figures[measure]
 
     return remembered
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from nodewise.arrays import Indices
-from nodewise.diagnostics.survey import Survey, Symptom
+from nodewise.diagnostics.statistics import ColumnStatistics, Symptom
 from nodewise.estimation.data.rows import Step
 from nodewise.preparation.serving import Serving
 from nodewise.schemas.network import SampleOptions
 
-Check = Callable[[Survey], Symptom[Any] | None]
+Check = Callable[[ColumnStatistics], Symptom[Any] | None]
 
 
 @dataclass(frozen=True)
@@ -35,15 +35,17 @@ class Proposal:
 
 
 @dataclass(frozen=True)
-class Remedy:
+class PreprocessingRule:
     name: str
-    check: Check = lambda survey: None
-    propose: Callable[[Survey, Symptom[Any], SampleOptions], Proposal | None] = lambda survey, symptom, options: None
-    requested: Callable[[Survey, SampleOptions], Proposal | None] = lambda survey, options: None
+    check: Check = lambda stats: None
+    propose: Callable[[ColumnStatistics, Symptom[Any], SampleOptions], Proposal | None] = (
+        lambda stats, symptom, options: None
+    )
+    requested: Callable[[ColumnStatistics, SampleOptions], Proposal | None] = lambda stats, options: None
     """The step that the options ask for. It is taken whatever the checks say, and under `prepare=none` too."""
     open_to: Callable[[SampleOptions], bool] = lambda options: True
     """Whether the options leave this step to the checks."""
-    harm: Callable[[Survey, Survey, Proposal], str | None] = lambda before, after, proposal: None
+    harm: Callable[[ColumnStatistics, ColumnStatistics, Proposal], str | None] = lambda before, after, proposal: None
     """Says in a sentence which other check the step makes worse, if any."""
     warns_if_closed: bool = False
     """Whether the check still makes a finding where the options rule the step out, since nothing else would."""

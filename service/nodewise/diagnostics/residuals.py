@@ -9,7 +9,7 @@ from nodewise.diagnostics.case import Case
 from nodewise.diagnostics.profile import Profile
 from nodewise.diagnostics.relations import Relations, relations_of, residuals_of
 from nodewise.diagnostics.shapes import Shapes, shapes_of
-from nodewise.diagnostics.survey import Survey
+from nodewise.diagnostics.statistics import ColumnStatistics
 from nodewise.estimation.data.moments import reciprocal
 from nodewise.estimation.data.sample import Sample
 from nodewise.estimation.network import Network
@@ -19,9 +19,9 @@ _LEAST_RESIDUAL_SD = 0.01  # of the node's own; what is left below this is the r
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ResidualStatistics:
     case: Case
-    survey: Survey
+    stats: ColumnStatistics
     """Of the rows as fitted, in which a column that was set aside is all zeros."""
     residuals: Shapes
     """All zeros for a node whose regression is not Gaussian."""
@@ -33,53 +33,72 @@ class Evidence:
 
     @property
     def columns(self) -> Shapes:
-        return self.survey.columns
+        return self.stats.columns
 
     @property
     def profile(self) -> Profile:
-        return self.survey.profile
+        return self.stats.profile
 
     @property
     def examined(self) -> Indices:
-        return self.survey.examined
+        return self.stats.examined
 
     def judged(self, flagged: Mask) -> Mask:
         """Keep the flags of the columns whose shape matters. A rating scale's is known, and has had its step."""
-        flagged = flagged & self.survey.measured
+        flagged = flagged & self.stats.measured
         if self.case.prepared and flagged.any():
-            flagged[flagged] = ~self.survey.coarse(flagged.nonzero()[0])
+            flagged[flagged] = ~self.stats.coarse(flagged.nonzero()[0])
         return flagged
 
 
-def gather(case: Case, survey: Survey) -> Evidence:
+def gather(case: Case, stats: ColumnStatistics) -> ResidualStatistics:
     network, pool = case.network, case.pool
     sample, quiet, coefficients = network.sample, pool.silent(), fitted_coefficients(network)
-    left_out = survey.linear & ~(
+    left_out = stats.linear & ~(
         sample.design.regressed(sample.usable) | (sample.design.targets is None and sample.usable)
     )
     left_out[coefficients.indices] = False
     if left_out.any():
-        survey = survey.of(replace(survey.rows, isolated=survey.rows.isolated.union(left_out.nonzero()[0].tolist())))
-    # The survey has standardised the columns by the rows examined, and the model by all.
-    columns = survey.columns
-    spread = columns.sd * survey.moments.sd * reciprocal(sample.moments.sd)
+        stats = stats.of(replace(stats.rows, isolated=stats.rows.isolated.union(left_out.nonzero()[0].tolist())))
+    # The checks standardise the columns by the rows examined, and the model by all.
+    columns = stats.columns
+    spread = columns.sd * stats.moments.sd * reciprocal(sample.moments.sd)
     slopes = coefficients.with_values(
         coefficients.values * spread[coefficients.indices] * reciprocal(spread)[coefficients.rows]
     )
     # The allocator keeps one large block for the next fit, where it would hand three smaller ones back to the system.
     room = np.empty((3, *columns.standard.shape), np.float32)
-    residuals_of(columns.standard, slopes, quiet, room[0])[~survey.measured] = 0.0
+    residuals_of(columns.standard, slopes, quiet, room[0])[~stats.measured] = 0.0
     if (likelihoods := network.likelihoods(quiet)) is not None:
         # One slope cannot stand for a categorical neighbour's levels.
         for node in np.unique(coefficients.rows[sample.categorical[coefficients.indices]]).tolist():
-            left = likelihoods.residuals_of(node)[0, survey.examined] * survey.measured[node]
+            left = likelihoods.residuals_of(node)[0, stats.examined] * stats.measured[node]
             room[0, node] = np.where(np.isnan(room[0, node]), np.nan, left)
     residuals = shapes_of(room[0], _LEAST_RESIDUAL_SD, quiet, room[1])
     relations = relations_of(columns, residuals, coefficients, network.refit.refitted, pool.part(0.3, 0.9), room[2])
-    return Evidence(case, survey, residuals, relations)
+    return ResidualStatistics(case, stats, residuals, relations)
 
 
 def fitted_coefficients(network: Network) -> Sparse:
     """Return the refit of each node, or its lasso fit where it has none."""
     refit, lasso, refitted = network.refit.coefficients, network.lasso.coefficients, network.refit.refitted
     return refit if refitted.all() else rows_where(refitted, refit, lasso)
+
+
+def transform_advice(fit: ResidualStatistics, nodes: Indices) -> str | None:
+    """None when no transform can help these columns."""
+    case, ends = fit.case, fit.profile
+    if (
+        case.transform == "rank"
+        or not fit.stats.rankable[nodes].any()
+        or all(_has_two_values(fit, node) for node in nodes)
+    ):
+        return None
+    if case.transform == "none" and ends.low.min() > 0 and ends.skew[nodes].mean() > 0.5:
+        return "transform=log or transform=rank"
+    return "transform=rank"
+
+
+def _has_two_values(fit: ResidualStatistics, node: int) -> bool:
+    values, ends = fit.sample.values[fit.examined, node], fit.profile
+    return not np.any((values > ends.low[node]) & (values < ends.high[node]))
