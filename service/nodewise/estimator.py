@@ -44,6 +44,7 @@ if TYPE_CHECKING:
 _MOST_CELLS_COPIED = 1 << 23
 _WARNED = (
     "rows_dropped",
+    "rows_without_weight",
     "never_together",
     "columns_ignored",
     "collinear_columns",
@@ -100,6 +101,7 @@ class NodewiseLasso(BaseEstimator):
         subject: str | None = None,
         day: str | None = None,
         time: str | None = None,
+        weights: str | None = None,
         continuous: Sequence[str] | None = None,
         ordinal: Sequence[str] | None = None,
         categorical: Sequence[str] | None = None,
@@ -140,6 +142,7 @@ class NodewiseLasso(BaseEstimator):
         self.subject = subject
         self.day = day
         self.time = time
+        self.weights = weights
         self.continuous = continuous
         self.ordinal = ordinal
         self.categorical = categorical

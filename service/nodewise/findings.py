@@ -19,6 +19,7 @@ Code = Literal[
     "missing_codes",
     "rare_columns",
     "rows_dropped",
+    "rows_without_weight",
     "never_together",
     "unequal_scales",
     "small_sample",

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from nodewise.arrays import Floats
 
 Type = Literal["continuous", "ordinal", "binary", "categorical", "count"]
-Role = Literal["node", "label", "design", "covariate", "subject", "day", "time", "group"]
+Role = Literal["node", "label", "design", "covariate", "subject", "day", "time", "group", "weight"]
 """A `label` is text that was set aside, and a `design` column is named like a batch. Either is adjusted for only if
 the step `covariates` takes it, while a `covariate` always is."""
 

@@ -22,6 +22,7 @@ def steps_taken(taken: Sequence[AppliedStep], names: Sequence[str]) -> list[Prep
         seen = next((each.seen for each in same if each.seen), None)
         method = " ".join(dict.fromkeys(each.proposal.method for each in same))
         message = f"{seen} {method} skip_steps={name} undoes this." if seen else f"As the options ask: {method}"
+        message = same[0].proposal.message or message
         entries.append({"step": name, "nodes": [names[node] for node in nodes], "message": message, "method": method})
     return entries
 

@@ -124,7 +124,7 @@ def prepared_rows(
     table: Table, options: SampleOptions, context: Context, completion: Sequence[PreprocessingRule] = COMPLETION
 ) -> tuple[Pipeline, list[Finding]]:
     """Take the steps, and also return the findings about the rows that were dropped."""
-    rows = Rows(table.values, table.variables if table.discrete else (), table.side)
+    rows = table.rows()
     pipeline = decided(
         Pipeline(ColumnStatistics(rows, table.names, context.pool.silent(), table.complete)), READING, options
     )

@@ -13,6 +13,7 @@ ROLE_OPTIONS: dict[str, Role] = {
     "day": "day",
     "time": "time",
     "covariates": "covariate",
+    "weights": "weight",
 }
 TYPE_OPTIONS: tuple[Type, ...] = ("continuous", "ordinal", "categorical", "count")
 COLUMN_OPTIONS = ("columns", *ROLE_OPTIONS, *TYPE_OPTIONS)
@@ -43,6 +44,11 @@ class VariableOptions(TableOptions):
         None,
         description="The column of beeps, waves, dates or clock times. By default one with such a name, if it "
         "orders each subject's rows.",
+    )
+    weights: str | None = Field(
+        None,
+        description="The column of sampling weights, in any unit. Rows of zero or missing weight are left out. With "
+        "`prepare=auto` the default is the weight that an SPSS file declares, unless `exclude` names it.",
     )
     continuous: list[str] | None = Field(None, description="Columns that are amounts, whatever was guessed.")
     ordinal: list[str] | None = Field(

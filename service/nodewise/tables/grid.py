@@ -77,6 +77,8 @@ class Grid:
     """True if the format holds a feature in each row and a sample in each column."""
     label_column: int | None = None
     """The column that the format names the rows by."""
+    weight_column: int | None = None
+    """The column that the file declares to hold sampling weights."""
     not_data: Collection[int] = ()
     """Columns that only describe the rows, even with numbers: a gene's length, or a survey tool's bookkeeping."""
     about_features: Mapping[str, Sequence[Any]] = field(default_factory=dict)

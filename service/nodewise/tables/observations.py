@@ -8,7 +8,7 @@ import numpy as np
 
 from nodewise.arrays import Floats
 from nodewise.errors import InputError, option_error
-from nodewise.findings import Finding, counted, listed, quoted
+from nodewise.findings import Finding, Severity, counted, listed, quoted
 from nodewise.limits import LEAST_ROWS, Limits
 from nodewise.schemas.reading import Described
 from nodewise.schemas.variables import TYPE_OPTIONS, VariableOptions
@@ -45,7 +45,7 @@ def observations(
     parts = _parts(columns, options)
     nodes, typed, ignored = parts.nodes, parts.typed, [] if options.columns else annotation + parts.ignored
     _check(columns, parts, ignored, options, limits)
-    values, findings = _values(columns, nodes, typed), [_unanswered_finding(columns, typed)]
+    values, findings = _values(columns, nodes, typed), [_unanswered_finding(columns, typed), _weightless_finding(parts)]
     variables = [each.variable(columns.name(at)) for at, each in typed.items() if each.type != "continuous"]
     discrete = {variable.name: variable for variable in variables}
     if options.prepares:
@@ -198,6 +198,15 @@ def _unanswered_finding(columns: Columns, typed: Mapping[int, Typed]) -> Finding
         "levels, list those columns in categorical."
     )
     return {"code": "answers_off_scale", "severity": "info", "message": message, "nodes": nodes}
+
+
+def _weightless_finding(parts: _Parts) -> Finding | None:
+    column = next((each for each in parts.side.values() if each.variable.role == "weight"), None)
+    if column is None or not (count := int(np.count_nonzero(~(column.values > 0)))):
+        return None
+    message = f"Left out for a zero or missing weight in {quoted(column.variable.name)}: {counted(count, 'row')}."
+    severity: Severity = "warning" if np.isnan(column.values).any() else "info"
+    return {"code": "rows_without_weight", "severity": severity, "message": message, "nodes": []}
 
 
 def _described(table: Table, ignored: list[tuple[str, Reason]]) -> list[Described]:

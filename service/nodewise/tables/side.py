@@ -1,4 +1,4 @@
-"""The columns that are no nodes but can matter: subjects, days, times, groups, covariates and the design."""
+"""The columns that are no nodes but can matter: subjects, days, times, groups, covariates, weights and the design."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -8,7 +8,8 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices
 from nodewise.errors import option_error
-from nodewise.findings import listed, quoted
+from nodewise.findings import counted, listed, quoted
+from nodewise.limits import LEAST_ROWS
 from nodewise.schemas.variables import ROLE_OPTIONS, VariableOptions
 from nodewise.tables.columns import Columns
 from nodewise.tables.grid import Labels
@@ -56,11 +57,14 @@ def side_columns(
     With them come the columns that only count the days or times once more.
     """
     found = {at: named_column(columns, at, role, asked.get(at), options) for at, role in named.items()}
+    declared = columns.grid.weight_column if options.prepares and options.weights is None else None
+    if declared is not None and declared not in taken and declared not in named:
+        found[declared] = named_column(columns, declared, "weight", None, options)
     hints: dict[str, list[int]] = {}
     for at, name in enumerate(
         columns.names.unique if options.prepares and (columns.grid.header or columns.further) else ()
     ):
-        if (hint := _hint(name)) and at not in taken and at not in named:
+        if (hint := _hint(name)) and at not in taken and at not in found:
             hints.setdefault(hint, []).append(at)
     if not hints and not found:
         return found, []
@@ -84,7 +88,7 @@ def _hint(name: str) -> str | None:
 
 def named_column(columns: Columns, at: int, role: Role, asked: Type | None, options: VariableOptions) -> Column:
     name, cells = columns.name(at), columns.cells(at)
-    option = "covariates" if role == "covariate" else role
+    option = next(option for option, its_role in ROLE_OPTIONS.items() if its_role == role)
     if not cells.has_words and np.isnan(cells.values).all():
         raise option_error(option, f"{option} names {quoted(name)}, which is empty.")
     if role in ("day", "time"):
@@ -94,6 +98,8 @@ def named_column(columns: Columns, at: int, role: Role, asked: Type | None, opti
         return Column(Variable(name, role=role), stamps.days if role == "day" else stamps.values)
     if role == "covariate":
         return _covariate(columns, at, asked, options)
+    if role == "weight":
+        return Column(Variable(name, role=role), _weights(columns, at))
     coded = Coded.of(cells, len(cells) if role == "subject" else FEW_LEVELS)
     if coded is not None and role == "subject":
         return Column(Variable(name, "categorical", role=role), coded.values)
@@ -103,6 +109,17 @@ def named_column(columns: Columns, at: int, role: Role, asked: Type | None, opti
             option, f"The group column {quoted(name)} needs from 2 to {FEW_LEVELS} values. It has {has}."
         )
     return Typed.of("categorical", coded).column(name, role)
+
+
+def _weights(columns: Columns, at: int) -> Floats:
+    cells, start = columns.cells(at), f"The sampling weights in {quoted(columns.name(at))}"
+    for row in np.flatnonzero(~(np.isfinite(cells.values) & (cells.values >= 0))).tolist():
+        if cells[row]:
+            wrong = f"row {row + 1} has {quoted(cells[row])}"
+            raise option_error("weights", f"{start} must be numbers that are not negative, and {wrong}.")
+    if (count := int(np.count_nonzero(cells.values > 0))) < LEAST_ROWS:
+        raise option_error("weights", f"{start} are above 0 in {counted(count, 'row')}, and a fit needs {LEAST_ROWS}.")
+    return cells.values
 
 
 def _covariate(columns: Columns, at: int, asked: Type | None, options: VariableOptions) -> Column:

@@ -4,7 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
+
 from nodewise.arrays import Floats, Indices
+from nodewise.estimation.data.rows import Rows
 from nodewise.findings import Finding
 from nodewise.schemas.reading import Reading
 from nodewise.variables import Column, Role, Variable
@@ -46,8 +49,17 @@ class Table:
         return tuple(column for column in self.side if column.variable.role in roles)
 
     def first(self, role: Role) -> Column | None:
-        """The column with a role that only one can have: `subject`, `day`, `time` or `group`."""
+        """The column with a role that only one can have: `subject`, `day`, `time`, `group` or `weight`."""
         return next(iter(self.with_role(role)), None)
+
+    def rows(self, order: Indices | None = None) -> Rows:
+        """The rows before any step, in this order or the table's, with their weights and without those of no weight."""
+        rows = Rows(self.values, self.variables if self.discrete else (), self.side)
+        if (column := self.first("weight")) is not None:
+            rows, kept = replace(rows, weights=column.values / np.nanmax(column.values)), column.values > 0
+            if not kept.all():
+                order = np.flatnonzero(kept) if order is None else order[kept[order]]
+        return rows if order is None else rows.take(order)
 
     def row_name(self, row: int) -> str:
         """How a message points at a row of `values`."""

@@ -93,6 +93,7 @@ def _turn(columns: Columns, options: VariableOptions, limits: Limits, findings: 
         levels={},
         features_in_rows=False,
         label_column=None,
+        weight_column=None,
         not_data=(),
         about_features={columns.name(at): columns.cells(at) for at in fields[:_MOST_FIELDS]} | dict(grid.about_rows),
         about_samples={name: [cells[at] for at in kept] for name, cells in grid.about_columns.items()},

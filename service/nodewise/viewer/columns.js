@@ -14,6 +14,7 @@ const ROLE_OPTIONS = {
   day: "day",
   time: "time",
   group: "group",
+  weight: "weights",
 };
 const TYPES = ["continuous", "ordinal", "categorical", "count"];
 const WORDING = { ignored: "left out", label: "label, set aside", design: "design (batch)" };

@@ -14,9 +14,8 @@ const COMMON = {
 };
 const SET_BY_THE_PAGE = ["format", "path", "diagnostics", "residual_points", "matrices", "model", "node_penalties"];
 const NAMING_COLUMNS =
-  "exclude columns group subject day time covariates targets predictors continuous ordinal categorical count".split(
-    " ",
-  );
+  `exclude columns group subject day time weights covariates targets predictors
+   continuous ordinal categorical count`.split(/\s+/);
 const TAKING_PAIRS = ["pairs", "known_edges", "forbidden_edges"];
 const WORDING = { "": "guess", true: "yes", false: "no" };
 

@@ -23,6 +23,7 @@ _WORKS = {
     "graphical model in cross-sectional and time-series data. Multivariate Behavioral Research, 53(4), 453-480.",
     ("Jones", 2021): "Jones, P. J., Ma, R. and McNally, R. J. (2021). Bridge centrality: a network approach to "
     "understanding comorbidity. Multivariate Behavioral Research, 56(2), 353-367.",
+    ("Kish", 1965): "Kish, L. (1965). Survey sampling. Wiley.",
     ("Lee", 2015): "Lee, J. D. and Hastie, T. J. (2015). Learning the structure of mixed graphical models. Journal of "
     "Computational and Graphical Statistics, 24(1), 230-253.",
     ("Liang", 1986): "Liang, K.-Y. and Zeger, S. L. (1986). Longitudinal data analysis using generalized linear "

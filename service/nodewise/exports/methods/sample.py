@@ -20,12 +20,16 @@ _TRANSFORMS = {
 
 def data(result: AnyResult) -> Sentences:
     settings, n, reading = result["settings"], result["n_samples"], result["input"]
-    aside = _isolated(result)
+    aside, weights = (
+        _isolated(result),
+        [each["name"] for each in reading.get("variables", ()) if each["role"] == "weight"],
+    )
     size = f"{counted(n, 'observation')} of {counted(len(result['names']) - len(aside), 'variable')}"
     if settings.get("n_samples"):
         yield f"The data were a correlation or covariance matrix from {size}."
     elif reading.get("rows", n) > n:
         why = "lacked values or earlier rows" if "temporal" in result else "were dropped for missing cells"
+        why += " or had no weight" * bool(weights)
         yield f"The data were {size}, from a table of {reading['rows']:,} rows; the others {why}."
     else:
         yield f"The data were {size}."
@@ -37,7 +41,7 @@ def data(result: AnyResult) -> Sentences:
         yield "The variables were chosen by name from the table's columns."
     if excluded := settings.get("exclude"):
         yield f"Left out by choice: {named(excluded)}."
-    if ignored := reading.get("ignored_columns"):
+    if ignored := [name for name in reading.get("ignored_columns", ()) if name not in weights]:
         yield f"Set aside as ids, times, labels or empty columns: {named(ignored)}."
     if aside:
         yield f"Shown without edges and not counted, since they could not be estimated: {named(aside)}."

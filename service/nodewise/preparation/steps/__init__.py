@@ -18,6 +18,7 @@ from nodewise.preparation.steps import (
 READING = (missing_codes.RULE,)
 """These come before any incomplete rows are dropped."""
 REPAIRS = (
+    row_weights.SAMPLING,
     log_ratios.RULE,
     log_ratios.RANKINGS,
     isolation.RARE,

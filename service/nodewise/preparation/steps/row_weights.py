@@ -9,6 +9,7 @@ from nodewise.diagnostics.checks.stray_rows import stray_rows
 from nodewise.diagnostics.radii import Scatter
 from nodewise.diagnostics.statistics import ColumnStatistics, Symptom, spread_over
 from nodewise.estimation.data.rows import Rows, Step
+from nodewise.findings import quoted
 from nodewise.preparation.rule import PreprocessingRule, Proposal
 from nodewise.preparation.serving import Serving
 from nodewise.runtime.pool import Pool
@@ -53,4 +54,28 @@ def _propose(stats: ColumnStatistics, symptom: Symptom[Indices], options: Sample
     return Proposal(step, symptom.detail, method, "weighted by row", keeps_origin=False, serving=serving)
 
 
+@dataclass(frozen=True)
+class SamplingWeights(Step):
+    """The rows have had these weights from the start, so the step only reports them."""
+
+    def apply(self, rows: Rows, pool: Pool) -> Rows:
+        return rows
+
+
+def _sampling(stats: ColumnStatistics, options: SampleOptions) -> Proposal | None:
+    column, weights = stats.rows.first("weight"), stats.rows.weights
+    if column is None or weights is None:
+        return None
+    name, size = quoted(column.variable.name), weights.sum() ** 2 / (weights @ weights)
+    method = (
+        f"Rows were weighted by the sampling weights in {name}. The {len(weights):,} rows have an effective sample "
+        f"size of {size:,.0f} (Kish 1965)."
+    )
+    question = f"in the population that the weights in {name} stand for"
+    declared = f"The file declares a weight. {method} exclude={column.variable.name} undoes this."
+    message = None if options.weights else declared
+    return Proposal(SamplingWeights(), np.empty(0, np.int64), method, question=question, message=message)
+
+
+SAMPLING = PreprocessingRule("weights", requested=_sampling)
 RULE = PreprocessingRule("row_weights", stray_rows, _propose)

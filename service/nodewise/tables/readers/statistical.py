@@ -1,6 +1,7 @@
 """SPSS, Stata and SAS files, with their value labels and declared missing values."""
 
 import io
+import struct
 from typing import Any
 
 import numpy as np
@@ -48,8 +49,19 @@ def read(body: Bytes, options: TableOptions, limits: Limits) -> Grid:
             grid.values[:, column] = cells
         else:
             grid.put(slice(None), slice(column, column + 1), list(map(as_text, cells)), Notation.of(options))
-    grid.levels = levels
+    grid.levels, grid.weight_column = levels, _declared_weight(body, about) if kind == "sav" else None
     return grid
+
+
+def _declared_weight(body: Bytes, about: Any) -> int | None:
+    """The header gives the weight's place from 1, in slots of 8 bytes. Text over 255 bytes takes 256 for each 252."""
+    place, slot = struct.unpack_from("<i" if body[64] else ">i", body, 76)[0], 1
+    for column, name in enumerate(about.column_names):
+        if slot == place:
+            return column
+        width = about.variable_storage_width[name]
+        slot += -(-(width + 4 * ((width - 1) // 252) * (width > 256)) // 8)
+    return None
 
 
 def _answers(labels: dict[Any, str], missing: Any) -> dict[float, str]:
