@@ -122,6 +122,14 @@ def test_normal_scores_average_ties_and_skip_gaps():
     assert normal_scores(X) == pytest.approx(expected, nan_ok=True)
 
 
+def test_weighted_normal_scores_are_the_ranks_of_repeated_rows():
+    X, repeats = with_gaps(chain(60, 4).round(1)), np.random.default_rng(0).integers(1, 6, 60)
+    ranks = rankdata(X.repeat(repeats, axis=0), axis=0, nan_policy="omit")[repeats.cumsum() - 1]
+    n, total = (~np.isnan(X)).sum(axis=0), repeats @ ~np.isnan(X)
+    expected = norm.ppf(((ranks - 0.5) / total * n + 0.5) / (n + 1))
+    assert normal_scores(X, weights=repeats * 0.3) == pytest.approx(expected, nan_ok=True)
+
+
 def test_transforms_undo_a_monotone_distortion():
     X = chain(100, 5)
     for transform, plain in [("log", "none"), ("rank", "rank")]:

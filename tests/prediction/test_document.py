@@ -12,7 +12,7 @@ import nodewise
 from benchmarks import flaws
 from nodewise import InputError
 from nodewise.estimation.simulation import simulate
-from nodewise.preparation.serving import Stored
+from nodewise.preparation.serving import StoredStep
 
 FORMAT_1 = json.loads((Path(__file__).parent / "format_1.json").read_text())
 """Models as they were released, with rows and the answers to them. This file must never be written again."""
@@ -49,7 +49,7 @@ def test_a_model_of_format_1_gives_the_answers_that_it_gave(case):
 
 def test_each_stored_step_has_a_released_example():
     released = {step["step"] for case in FORMAT_1.values() for step in case["model"]["steps"]}
-    assert released == {form.model_fields["step"].default for form in Stored.__subclasses__()}
+    assert released == {form.model_fields["step"].default for form in StoredStep.__subclasses__()}
 
 
 @pytest.mark.parametrize("case", FORMAT_1)

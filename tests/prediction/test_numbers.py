@@ -10,7 +10,7 @@ import nodewise
 from nodewise.estimation.models.gaussian.dempster import precision_with_zeros
 from nodewise.estimation.simulation import simulate
 from nodewise.prediction.normal import Normal
-from nodewise.preparation.steps.normal_scores import StoredScores
+from nodewise.preparation.steps.normal_scores import NormalScores
 from nodewise.runtime.pool import SERIAL
 
 
@@ -127,8 +127,8 @@ def test_discrete_nodes_agree_with_scikit_learn():
 
 def test_stored_scores_follow_the_ranks_and_extrapolate():
     column = np.exp(ndtri((np.arange(500) + 0.5) / 500))[:, None]
-    step, new = StoredScores.of(np.array([0]), column), np.exp(np.linspace(-2, 4, 13))
-    scores, undo = step.applied(new[:, None])
+    step, new = NormalScores.of(np.array([0])).fitted(column, None), np.exp(np.linspace(-2, 4, 13))
+    scores = step.transform(new[:, None])
     assert scores[:, 0] == pytest.approx(np.log(new), abs=0.15)
-    assert undo(scores[:, 0], np.arange(13), np.zeros(13, int)) == pytest.approx(new)
-    assert (np.abs(step.applied(np.array([[1e4], [-10.0]]))[0]) > 20).all()
+    assert step.inverse_transform(scores[:, 0], np.zeros(13, int)) == pytest.approx(new)
+    assert (np.abs(step.transform(np.array([[1e4], [-10.0]]))) > 20).all()

@@ -82,7 +82,9 @@ def test_the_graph_is_found_whatever_the_order_of_rows_and_columns(family, n, p,
 
 def test_the_lost_covariance_comes_back():
     latent = simulation.simulate("chain", 20_000, 20, 0).values
-    restored = LogRatios(np.arange(20), "log_ratios").apply(Rows(latent - latent.mean(axis=1, keepdims=True)), SERIAL)
+    restored = LogRatios(nodes=list(range(20)), kind="log_ratios").apply(
+        Rows(latent - latent.mean(axis=1, keepdims=True)), SERIAL
+    )
     assert np.cov(restored.values.T) == pytest.approx(np.cov(latent.T), abs=0.05)
 
 

@@ -7,11 +7,10 @@ from typing import TypeVar
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
-from nodewise.prediction.columns import after_steps, log_slopes, standardised
+from nodewise.prediction.columns import after_steps, before_steps, log_slopes, standardised
 from nodewise.prediction.discrete import Discrete, count_at, judged
 from nodewise.prediction.model import Model, damaged
 from nodewise.prediction.normal import Conditionals
-from nodewise.preparation.serving import Undo
 from nodewise.runtime import cancellation
 from nodewise.runtime.chunks import slices
 from nodewise.runtime.pool import Pool
@@ -33,7 +32,6 @@ class Cells:
     """One column for each variable, as read."""
     gaps: Mask
     """The nodes' cells that are missing after the steps."""
-    undo: Undo
     standard: Floats
     """The model's columns."""
     conditionals: Conditionals
@@ -42,7 +40,7 @@ class Cells:
 
     @classmethod
     def of(cls, model: Model, values: Floats) -> "Cells":
-        prepared, undo = after_steps(values, model.steps)
+        prepared = after_steps(values, model.steps)
         standard = standardised(model.layout.columns(prepared), *model.moments)
         gaps, conditionals, discrete = np.isnan(prepared[:, : len(model.nodes)]), model.normal.given(standard), {}
         for each in model.document.regressions:
@@ -51,7 +49,7 @@ class Cells:
             neighbours = model.normal.unaware_of(own, near, standard, conditionals)
             discrete[each.node] = judged(each, model.nodes[each.node], cells, neighbours)
             cancellation.check()
-        return cls(model, values, gaps, undo, standard, conditionals, discrete)
+        return cls(model, values, gaps, standard, conditionals, discrete)
 
     def deviates(self) -> Floats:
         """Return each cell's residual in standard deviations, and NaN for a gap."""
@@ -69,7 +67,7 @@ class Cells:
         model, suspicion = self.model, deviates**2 / 2
         if model.steps:
             nodes = np.arange(len(model.nodes))
-            centres = self.undo(model.moments[0][model.layout.starts[nodes]], np.zeros_like(nodes), nodes)
+            centres = before_steps(model.moments[0][model.layout.starts[nodes]], nodes, model.steps)
             thinning = log_slopes(centres[None], model.steps) - log_slopes(self.given, model.steps)[:, nodes]
             suspicion += np.nan_to_num(thinning, posinf=0.0, neginf=0.0)
         return np.fmax(suspicion, -np.inf).argmax(axis=1)
@@ -109,7 +107,10 @@ class Cells:
         origins, units = (moment[columns] for moment in model.moments)
         means = origins + units * normal.means[rows, columns]
         sd = units * np.sqrt(normal.variances[rows, columns]) * model.spreads[nodes]
-        terms = (weight * self.undo(means + at * sd, rows, nodes) for at, weight in zip(deviates, weights, strict=True))
+        terms = (
+            weight * before_steps(means + at * sd, nodes, model.steps)
+            for at, weight in zip(deviates, weights, strict=True)
+        )
         averages[rows, nodes] = np.nan_to_num(sum(terms))
         for node, variable in enumerate(model.nodes):
             if variable.levels:

@@ -9,7 +9,7 @@ import orjson
 
 from nodewise.arrays import Floats, Indices
 from nodewise.estimation.sparse import offsets
-from nodewise.preparation.serving import Stored, Undo
+from nodewise.preparation.serving import StoredStep
 from nodewise.schemas.model import StoredVariable
 
 _WILDEST = 1e9
@@ -48,31 +48,30 @@ def standardised(columns: Floats, means: Floats, scales: Floats) -> Floats:
     return np.clip(standard, -_WILDEST, _WILDEST, out=standard)
 
 
-def after_steps(values: Floats, steps: Sequence[Stored]) -> tuple[Floats, Undo]:
-    """Apply the steps in turn, and also return what undoes them all."""
-    values, undoing = values.copy() if steps else values, []
+def after_steps(values: Floats, steps: Sequence[StoredStep]) -> Floats:
+    values = values.copy() if steps else values
     for step in steps:
-        places = np.full(values.shape[1], -1)
+        values[:, step.nodes] = step.transform(values[:, step.nodes])
+    return values
+
+
+def before_steps(cells: Floats, nodes: Indices, steps: Sequence[StoredStep]) -> Floats:
+    """Take values that these nodes might have after the steps back to the data's units."""
+    cells = cells.copy()
+    for step in reversed(steps):
+        places = np.full(max(nodes.max(initial=0), step.nodes[-1]) + 1, -1)
         places[step.nodes] = np.arange(len(step.nodes))
-        values[:, step.nodes], undo = step.applied(values[:, step.nodes])
-        undoing.append((places, undo))
-
-    def undo_all(cells: Floats, rows: Indices, nodes: Indices) -> Floats:
-        cells = cells.copy()
-        for places, undo in reversed(undoing):
-            own = slice(None) if (changed := places[nodes] >= 0).all() else changed
-            cells[own] = undo(cells[own], rows[own], places[nodes[own]])
-        return cells
-
-    return values, undo_all
+        own = slice(None) if (changed := places[nodes] >= 0).all() else changed
+        cells[own] = step.inverse_transform(cells[own], places[nodes[own]])
+    return cells
 
 
-def log_slopes(values: Floats, steps: Sequence[Stored]) -> Floats:
+def log_slopes(values: Floats, steps: Sequence[StoredStep]) -> Floats:
     """Return the logarithm of the derivative of `after_steps` at each cell."""
     slopes = np.zeros(values.shape)
     for step in steps:
         slopes[:, step.nodes] += step.log_slopes(values[:, step.nodes])
-        values = values if step is steps[-1] else after_steps(values, [step])[0]
+        values = values if step is steps[-1] else after_steps(values, [step])
     return slopes
 
 

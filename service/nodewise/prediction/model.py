@@ -13,19 +13,19 @@ from nodewise.arrays import Floats, Indices
 from nodewise.errors import InputError, error_at, pointer_token
 from nodewise.prediction.columns import Layout, written_levels
 from nodewise.prediction.normal import Normal
-from nodewise.preparation.serving import Stored
+from nodewise.preparation.serving import StoredStep
 from nodewise.schemas.model import FORMAT, ModelDocument, Part, StoredVariable, ascends
 from nodewise.variables import Variable
 
 PartT = TypeVar("PartT", bound=Part)
 
-_FORMS = {form.model_fields["step"].default: form for form in Stored.__subclasses__()}
+_FORMS = {form.model_fields["step"].default: form for form in StoredStep.__subclasses__()}
 
 
 @dataclass(frozen=True)
 class Model:
     document: ModelDocument
-    steps: tuple[Stored, ...]
+    steps: tuple[StoredStep, ...]
 
     @classmethod
     def opened(cls, given: Mapping[str, Any]) -> "Model":

@@ -16,7 +16,7 @@ from nodewise.prediction.discrete import regressed
 from nodewise.prediction.likelihood import by_em
 from nodewise.prediction.model import Model
 from nodewise.preparation.prepared import Prepared
-from nodewise.preparation.serving import Serving
+from nodewise.preparation.serving import Serving, StoredStep
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.model import FORMAT, Formula, ModelDocument, Precision, StoredVariable
 from nodewise.variables import Variable
@@ -33,6 +33,7 @@ class Recipe:
     values: Floats
     """The table's rows, with one column for each variable."""
     variables: list[StoredVariable]
+    steps: Sequence[StoredStep]
     servings: Sequence[Serving]
     notes: list[str]
     sources: Mapping[int, Sequence[int]]
@@ -44,10 +45,10 @@ class Recipe:
     def fitted(self, rows: Indices, graph: Mask, pool: Pool) -> Model:
         given, layout, steps = self.values[rows], self.layout, []
         values = given
-        for serving in self.servings:
-            if serving.store is not None and (step := serving.store(values)).nodes:
+        for chosen in self.steps:
+            if (step := chosen.fitted(values, None)).nodes:
                 steps.append(step)
-                values = after_steps(values, [step])[0]
+                values = after_steps(values, [step])
         standard, means, scales = _standardised(layout.columns(values))
         weights = np.ones(len(rows))
         for serving in self.servings:
@@ -107,7 +108,10 @@ def recipe_of(prepared: Prepared, notes: list[str]) -> Recipe:
     for serving in servings:
         if serving.errors is not None:
             values[serving.errors] = np.nan
-    return Recipe(values, list(map(_stored, variables)), servings, notes, {**prepared.sample.collinear, **sources})
+    steps = [each.proposal.step for each in prepared.taken if isinstance(each.proposal.step, StoredStep)]
+    return Recipe(
+        values, list(map(_stored, variables)), steps, servings, notes, {**prepared.sample.collinear, **sources}
+    )
 
 
 def _stored(variable: Variable) -> StoredVariable:

@@ -3,38 +3,50 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field
 
 from nodewise.arrays import Floats, Indices
+from nodewise.estimation.data.rows import Rows, Step
+from nodewise.runtime.pool import Pool
 from nodewise.schemas.model import Part, Position
 
-Undo = Callable[[Floats, Indices, Indices], Floats]
-"""Takes values that some cells might have after a step, with their rows and columns, back to the units before it."""
 
+class StoredStep(Part, Step):
+    """A step that changes each row on its own, so that one object serves the fit, the model document and new rows.
 
-class Stored(Part):
-    """A step as a model keeps it. A subclass has a field `step` that names it, and its fields are a public format."""
+    A subclass has a field `step` that names it, and its fields are a public format.
+    """
 
     nodes: list[Position] = Field(fail_fast=True)
 
+    def apply(self, rows: Rows, pool: Pool) -> Rows:
+        nodes = np.array(self.nodes, np.int64)
+        return rows.with_columns(nodes, self.transform(rows.columns(nodes)))
+
+    def fitted(self, values: Floats, weights: Floats | None) -> Self:
+        """Return the step with what it learns from these rows, which have all columns and these sampling weights."""
+        return self
+
     @abstractmethod
-    def applied(self, columns: Floats) -> tuple[Floats, Undo]:
-        """Change the columns of `nodes`, each row on its own. NaN is missing."""
+    def transform(self, columns: Floats) -> Floats:
+        """Change the columns of `nodes`. NaN is missing."""
+
+    def inverse_transform(self, cells: Floats, places: Indices) -> Floats:
+        """Take values back to the units before the step. `places` says to which of `nodes` each belongs."""
+        return cells
 
     def log_slopes(self, columns: Floats) -> Floats:
-        """Return the logarithm of the change's derivative at each cell, which a density in the data's units needs."""
+        """Return the logarithm of the derivative at each cell, which a density in the data's units needs."""
         return np.zeros(columns.shape)
 
 
 @dataclass(frozen=True)
 class Serving:
-    """By default a step only helps to find the graph, and a model has no use for it."""
+    """What a model takes from a step besides a `StoredStep` itself. By default it takes nothing."""
 
-    store: Callable[[Floats], Stored] | None = None
-    """Fits the stored form to the values that the earlier stored forms have been applied to."""
     covariates: tuple[str, ...] = ()
     """The names of further columns that a new row should bring, on which every node depends."""
     hidden: int = 0
@@ -49,3 +61,8 @@ class Serving:
     """Says what the step needs that a lone row lacks. The model is then fitted with the step skipped."""
     instead: Mapping[str, Any] = field(default_factory=dict)
     """The options that leave the step out where it was requested."""
+
+
+def sampling_weights(rows: Rows) -> Floats | None:
+    """Return the weights that the rows came with, which stand for a population, without those of a robust fit."""
+    return (rows.source or rows).weights

@@ -1,7 +1,4 @@
-"""The nonparanormal transform (Liu, Lafferty and Wasserman 2009).
-
-Normal scores for values that come later, from a few of a column's quantiles. The method is our own.
-"""
+"""The nonparanormal transform (Liu, Lafferty and Wasserman 2009), and a few points of it for values that come later."""
 
 from functools import lru_cache
 
@@ -13,21 +10,33 @@ from nodewise.runtime.compiled import kernel
 from nodewise.runtime.pool import SERIAL, Pool
 
 _CELLS_PER_CHUNK = 2**17
+_MOST_KNOTS, _ROWS_PER_KNOT = 25, 8
+"""A knot has several rows to itself, so that the slopes between knots are not mostly noise."""
+_ROWS_BEYOND = 2.5
+"""The outermost knots have about so many rows beyond them, so that no single wild cell is one."""
+_FURTHER_SCORES = np.array([0.5, 1.0, 1.5, 2.0])
+"""How far beyond the outermost knots a tail's widening is carried on."""
+_MOST_GROWTH = 1.0
+"""The most by which the logarithm of a tail's slope grows for each unit of score: that of a standard log-normal."""
 
 
-def normal_scores(values: Floats, pool: Pool = SERIAL) -> Floats:
-    """Return Phi^-1(rank / (n + 1)) in each column, with ties averaged and n the cells that are present."""
+def normal_scores(values: Floats, pool: Pool = SERIAL, weights: Floats | None = None) -> Floats:
+    """Return Phi^-1(rank / (n + 1)) in each column, with ties averaged and n the cells that are present.
+
+    With weights, a cell takes up ranks in proportion to its row's weight.
+    """
     from scipy.special import ndtri
 
     n, p = values.shape
     scores, table = np.empty((p, n)), _scores_of_half_ranks(n)
+    shares = np.empty(0) if weights is None else weights / weights.mean()
 
     def fill(_: None, part: slice) -> None:
         columns = scores[part]
         columns[:] = values[:, part].T
-        gappy = _to_scores(columns, np.argsort(columns), table)
-        if gappy.any():
-            columns[gappy] = ndtri(columns[gappy])
+        left = _to_scores(columns, np.argsort(columns), shares, table)
+        if left.any():
+            columns[left] = ndtri(columns[left])
 
     list(pool.local().map(fill, None, slices(p, max(_CELLS_PER_CHUNK // n, 8)), n * p * 3e-8))
     return scores.T
@@ -41,51 +50,48 @@ def _scores_of_half_ranks(n: int) -> Floats:
 
 
 @kernel
-def _to_scores(columns: Floats, orders: Indices, table: Floats) -> Mask:
-    """Look a complete column's scores up. The others, which are returned, get only their quantiles."""
-    gappy = np.zeros(len(columns), np.bool_)
+def _to_scores(columns: Floats, orders: Indices, weights: Floats, table: Floats) -> Mask:
+    """Look up the scores of a complete column without weights. The others, which are returned, get their quantiles."""
+    left = np.zeros(len(columns), np.bool_)
     for j in range(len(columns)):
         column, order = columns[j], orders[j]
-        present = len(column)
+        present, total = len(column), float(len(column))
         while present and np.isnan(column[order[present - 1]]):  # NaN sorts last
             present -= 1
-        start, gappy[j] = 0, present < len(column)
+            total -= weights[order[present]] if len(weights) else 1.0
+        start, below, left[j] = 0, 0.0, present < len(column) or len(weights) > 0
         while start < present:
-            stop = start + 1
+            stop, tied = start, 0.0
             while stop < present and column[order[stop]] == column[order[start]]:
+                tied += weights[order[stop]] if len(weights) else 1.0
                 stop += 1
+            found = (
+                ((below + tied / 2) * (present / total) + 0.5) / (present + 1) if left[j] else table[start + stop + 1]
+            )
             for place in range(start, stop):
-                column[order[place]] = (start + stop + 1) / 2 / (present + 1) if gappy[j] else table[start + stop + 1]
-            start = stop
-    return gappy
+                column[order[place]] = found
+            start, below = stop, below + tied
+    return left
 
 
-_MOST_KNOTS, _ROWS_PER_KNOT = 25, 8
-_BEYOND = 2.5
-"""The outermost quantiles have about so many rows beyond them."""
-_FURTHER = np.array([0.5, 1.0, 1.5, 2.0])
-_MOST_GROWTH = 1.0
-
-
-def knots_of(column: Floats) -> tuple[Floats, Floats]:
-    """Return ascending values and their normal scores, for quantiles whose scores are about evenly spaced.
+def knots_of(column: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
+    """Return some of a column's values, ascending, with their normal scores, which are about evenly spaced.
 
     A tail that widens from one standard deviation to the next is taken to go on widening for two more.
     """
-    from scipy.special import ndtr, ndtri
+    from scipy.special import ndtri
 
-    ordered = np.sort(column[~np.isnan(column)])
-    if not (n := len(ordered)) or ordered[0] == ordered[-1]:
-        return ordered[:1] if n else np.zeros(1), np.zeros(1)
-    reach = -ndtri(min(_BEYOND / n, 0.25))
+    present = ~np.isnan(column)
+    if not (n := np.count_nonzero(present)):
+        return np.zeros(1), np.zeros(1)
+    scores, firsts = np.unique(normal_scores(column[:, None], weights=weights)[present], return_index=True)
+    values = column[present][firsts]
+    if len(values) == 1:
+        return values, np.zeros(1)
+    reach = -ndtri(min(_ROWS_BEYOND / n, 0.25))
     even = np.linspace(-reach, reach, int(np.clip(n // _ROWS_PER_KNOT, 3, _MOST_KNOTS)))
-    values = np.unique(np.quantile(ordered, ndtr(even), method="hazen"))
-    values = values if len(values) > 1 else ordered[[0, -1]]
-    below, up_to = ordered.searchsorted(values), ordered.searchsorted(values, "right")
-    scores, firsts = np.unique(ndtri((below + up_to + 1) / 2 / (n + 1)), return_index=True)
-    values = values[firsts]
-    if len(values) < 2:
-        return ordered[[0, -1]], np.array([-reach, reach])
+    nearest = np.unique(np.searchsorted((scores[1:] + scores[:-1]) / 2, even))
+    values, scores = (each[nearest if len(nearest) > 1 else [0, -1]] for each in (values, scores))
     low, high = _onwards(-values[::-1], -scores[::-1]), _onwards(values, scores)
     values, scores = np.hstack([-low[:, ::-1], [values, scores], high])
     values, firsts = np.unique(np.nan_to_num(values), return_index=True)
@@ -97,8 +103,8 @@ def _onwards(values: Floats, scores: Floats) -> Floats:
     step = min(1.2, (scores[-1] - scores[0]) / 2)
     inner, outer = np.diff(np.interp(scores[-1] - step * np.array([2, 1, 0]), scores, values))
     growth = np.clip(np.log(max(outer, 1e-300)) - np.log(max(inner, 1e-300)), 1e-3, _MOST_GROWTH * step) / step
-    further = values[-1] + outer * np.expm1(growth * _FURTHER) / -np.expm1(-growth * step)
-    return np.array([further, scores[-1] + _FURTHER])
+    further = values[-1] + outer * np.expm1(growth * _FURTHER_SCORES) / -np.expm1(-growth * step)
+    return np.array([further, scores[-1] + _FURTHER_SCORES])
 
 
 @kernel

@@ -1,12 +1,11 @@
 """Log-ratios (Aitchison 1982), which remove depth and closure from reads and shares.
 
-A row's logarithms are known only up to its level, the depth, which `estimation.level` takes out. Rankings have lost
+A row's logarithms are known only up to its level, the depth, which `remove_level` takes out. Rankings have lost
 their level in the same way, and need no logarithm.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
@@ -20,19 +19,36 @@ from nodewise.estimation.transforms.components import row_chunks
 from nodewise.estimation.transforms.level import remove_level
 from nodewise.findings import listed
 from nodewise.preparation.rule import PreprocessingRule, Proposal
-from nodewise.preparation.serving import Serving, Stored, Undo
+from nodewise.preparation.serving import Serving, StoredStep
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.network import SampleOptions
 
 _PSEUDOCOUNT = 0.5
+"""Half a read stands for a zero. In shares, a row's least share stands for one read."""
 _LEAST_PARTS = 3
 _MOST_IN_RARE = 5
+"""A column with reads in no more rows than this, and than a tenth of them, says nothing of a row's level."""
 
 
-@dataclass(frozen=True)
-class LogRatios(Step):
-    nodes: Indices
+class LogRatios(StoredStep):
+    """A model needs only the logarithms, since the row's level is a hidden cause in it."""
+
+    step: Literal["log_ratios"] = "log_ratios"
     kind: Kind
+
+    def fitted(self, values: Floats, weights: Floats | None) -> Self:
+        return self if self.kind in ("reads", "shares") else self.model_copy(update={"nodes": []})
+
+    def transform(self, columns: Floats) -> Floats:
+        if self.kind == "shares":
+            return np.log(np.maximum(columns, _PSEUDOCOUNT * _least_share(columns)))
+        return np.log(np.maximum(columns, 0.0) + _PSEUDOCOUNT) if self.kind == "reads" else columns
+
+    def inverse_transform(self, cells: Floats, places: Indices) -> Floats:
+        return np.maximum(np.exp(cells) - _PSEUDOCOUNT * (self.kind == "reads"), 0.0)
+
+    def log_slopes(self, columns: Floats) -> Floats:
+        return -self.transform(columns)
 
     def apply(self, rows: Rows, pool: Pool) -> Rows:
         logs, shown = self._logs(rows.values, pool)
@@ -46,12 +62,16 @@ class LogRatios(Step):
         return replace(rows, values=logs, level_loadings=loadings)
 
     def _logs(self, values: Floats, pool: Pool) -> tuple[Floats, Floats]:
-        """Return the logarithms, with 0 outside `nodes`, and each column's number of cells that had reads."""
+        """Return the logarithms, with 0 outside `nodes`, and each column's number of cells that had reads.
+
+        Each row is shifted so that all zeros have the same value.
+        """
         logs, shown = np.zeros(values.shape), np.zeros(values.shape[1])
-        nodes = self.nodes if len(self.nodes) < values.shape[1] else slice(None)
+        nodes = np.array(self.nodes) if len(self.nodes) < values.shape[1] else slice(None)
         for part in row_chunks(values, pool):
             parts = values[part, nodes]
-            logs[part, nodes] = _LOGS[self.kind](parts)
+            found = self.transform(parts / _least_share(parts) if self.kind == "shares" else parts)
+            logs[part, nodes] = found - np.fmin.reduce(found, axis=1)[:, None] if self.kind == "log_ratios" else found
             shown[nodes] += (~np.isnan(parts) if self.kind == "rankings" else detected(parts)).sum(axis=0)
         return logs, shown
 
@@ -69,39 +89,15 @@ class LevelAgain(Step):
 
 
 def _least_share(shares: Floats) -> Floats:
-    """A row's least share stands for one read."""
-    return np.min(shares, axis=1, where=shares > 0, initial=np.inf, keepdims=True)
+    least = np.min(shares, axis=1, where=shares > 0, initial=np.inf, keepdims=True)
+    return np.nan_to_num(least, posinf=1e-300)
 
-
-_LOGS: dict[Kind, Callable[[Floats], Floats]] = {
-    "reads": lambda reads: np.log(np.maximum(reads, 0.0) + _PSEUDOCOUNT),
-    "shares": lambda shares: np.log(np.maximum(shares / _least_share(shares), _PSEUDOCOUNT)),
-    "log_ratios": lambda ratios: ratios - np.fmin.reduce(ratios, axis=1, keepdims=True),
-    "rankings": lambda ranks: ranks,
-}
-"""Each gives all zeros the same value."""
 
 _RESTORED = "The variance that this takes from the columns was restored, so that none depends on the others."
 
 
-class StoredLogs(Stored):
-    """A model needs only the logarithms. The row's level is a hidden cause in it."""
-
-    step: Literal["log_ratios"] = "log_ratios"
-    kind: Literal["reads", "shares"]
-
-    def applied(self, columns: Floats) -> tuple[Floats, Undo]:
-        if self.kind == "reads":
-            return _LOGS["reads"](columns), lambda cells, rows, places: np.maximum(np.exp(cells) - _PSEUDOCOUNT, 0.0)
-        zeros = np.nan_to_num(_least_share(columns), posinf=1e-300) * _PSEUDOCOUNT
-        return np.log(np.maximum(columns, zeros)), lambda cells, rows, places: np.exp(cells)
-
-    def log_slopes(self, columns: Floats) -> Floats:
-        return -self.applied(columns)[0]
-
-
 def _proposal(nodes: Indices, kind: Kind) -> Proposal:
-    step = LogRatios(nodes, kind)
+    step = LogRatios(nodes=nodes.tolist(), kind=kind)
     if kind == "rankings":
         method = "The variance that a fixed total takes from ranks was restored, so that none depends on the others."
         return Proposal(step, nodes, method, "ranks, freed of their total", "apart from the ranks' fixed total")
@@ -112,9 +108,7 @@ def _proposal(nodes: Indices, kind: Kind) -> Proposal:
     }[kind]
     method = f"{change} a weighted geometric mean of the row (after Aitchison 1982). {_RESTORED}"
     question = "in their abundances relative to the rest of the sample"
-    stored = None if kind == "log_ratios" else StoredLogs(nodes=nodes.tolist(), kind=kind)
-    serving = Serving(None if stored is None else lambda values: stored, hidden=1)
-    return Proposal(step, nodes, method, "log-ratios", question, serving=serving)
+    return Proposal(step, nodes, method, "log-ratios", question, serving=Serving(hidden=1))
 
 
 def _propose(stats: ColumnStatistics, symptom: Symptom[Composition], options: SampleOptions) -> Proposal:

@@ -1,22 +1,21 @@
 """Replaces values by their normal scores, where that makes the relations straighter."""
 
-from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, PrivateAttr, model_validator
 
 from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.checks.normality import long_tails
 from nodewise.diagnostics.far_cells import FAR, far_cells, gaussian_bulk
 from nodewise.diagnostics.statistics import ColumnStatistics, Symptom
 from nodewise.diagnostics.straightness import misfits
-from nodewise.estimation.data.rows import Rows, Step
+from nodewise.estimation.data.rows import Rows
 from nodewise.estimation.sparse import offsets
 from nodewise.estimation.transforms.normal_scores import interpolated, knots_of, normal_scores
 from nodewise.preparation.rule import PreprocessingRule, Proposal
-from nodewise.preparation.serving import Serving, Stored, Undo
+from nodewise.preparation.serving import Serving, StoredStep, sampling_weights
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.model import MOST_QUANTILES, Part, ascends, require
 from nodewise.schemas.network import SampleOptions
@@ -26,32 +25,6 @@ _SHARE_FOR_ALL = 0.25
 _MANY_ROWS = 1_000
 _PLAINLY_CURVED = 30.0
 """A typical pair's misfit, where chance gives about 3."""
-
-
-@dataclass(frozen=True)
-class NormalScores(Step):
-    nodes: Indices
-    fences: Floats | None = None
-    """A row of lows and one of highs. A cell beyond them is taken for an error, and gets the middle score."""
-
-    def apply(self, rows: Rows, pool: Pool) -> Rows:
-        """Groups that are to be compared are each ranked on their own."""
-        given = rows.columns(self.nodes)
-        values = self.fenced(given)
-        if rows.first("group") is None:
-            scores = normal_scores(values, pool)
-        else:
-            scores, groups = np.empty(values.shape), rows.groups()
-            for group in range(groups.max() + 1):
-                scores[groups == group] = normal_scores(values[groups == group], pool)
-        if self.fences is not None:
-            scores[np.isnan(values) > np.isnan(given)] = 0.0
-        return rows.with_columns(self.nodes, scores)
-
-    def fenced(self, columns: Floats) -> Floats:
-        if self.fences is None:
-            return columns
-        return np.where((columns < self.fences[0]) | (columns > self.fences[1]), np.nan, columns)
 
 
 class Quantiles(Part):
@@ -68,9 +41,9 @@ class Quantiles(Part):
         return self
 
     @classmethod
-    def of(cls, column: Floats) -> "Quantiles":
+    def of(cls, column: Floats, weights: Floats | None) -> "Quantiles":
         """An end at which many cells pile up is the end of the scale, and so is 0 for amounts."""
-        values, scores = knots_of(column)
+        values, scores = knots_of(column, weights)
         ends = float(np.fmin.reduce(column)), float(np.fmax.reduce(column))
         low, high = (end if np.count_nonzero(column == end) > 2 + len(column) / 100 else None for end in ends)
         return cls(
@@ -78,11 +51,15 @@ class Quantiles(Part):
         )
 
 
-class StoredScores(Stored):
-    """Between quantiles and beyond them the scores follow straight lines, so that a wild value scores as wild."""
+class NormalScores(StoredStep):
+    """The rows fitted get their exact scores. A model keeps a few points of that curve, since it may hold no row.
+
+    Between those points and beyond them the scores follow straight lines, so that a wild value scores as wild.
+    """
 
     step: Literal["normal_scores"] = "normal_scores"
     quantiles: list[Quantiles] = Field(fail_fast=True)
+    _fences: Floats | None = PrivateAttr(None)
 
     @model_validator(mode="after")
     def _agree(self) -> Self:
@@ -90,8 +67,34 @@ class StoredScores(Stored):
         return self
 
     @classmethod
-    def of(cls, nodes: Indices, values: Floats) -> "StoredScores":
-        return cls(nodes=nodes.tolist(), quantiles=[Quantiles.of(values[:, node]) for node in nodes])
+    def of(cls, nodes: Indices, fences: Floats | None = None) -> "NormalScores":
+        """`fences` are a row of lows and one of highs. A cell beyond them is an error, and gets the middle score."""
+        step = cls.model_construct(nodes=nodes.tolist(), quantiles=[])
+        step._fences = fences
+        return step
+
+    def apply(self, rows: Rows, pool: Pool) -> Rows:
+        """Groups that are to be compared are each ranked on their own."""
+        nodes, weights = np.array(self.nodes, np.int64), sampling_weights(rows)
+        given = rows.columns(nodes)
+        values = self.fenced(given)
+        if rows.first("group") is None:
+            scores = normal_scores(values, pool, weights)
+        else:
+            scores, groups = np.empty(values.shape), rows.groups()
+            for own in (groups == group for group in range(groups.max() + 1)):
+                scores[own] = normal_scores(values[own], pool, None if weights is None else weights[own])
+        if self._fences is not None:
+            scores[np.isnan(values) > np.isnan(given)] = 0.0
+        return rows.with_columns(nodes, scores)
+
+    def fenced(self, columns: Floats) -> Floats:
+        if self._fences is None:
+            return columns
+        return np.where((columns < self._fences[0]) | (columns > self._fences[1]), np.nan, columns)
+
+    def fitted(self, values: Floats, weights: Floats | None) -> Self:
+        return type(self)(nodes=self.nodes, quantiles=[Quantiles.of(values[:, node], weights) for node in self.nodes])
 
     @cached_property
     def _arrays(self) -> tuple[Indices, Floats, Floats, Floats]:
@@ -99,22 +102,21 @@ class StoredScores(Stored):
         values, scores = np.hstack([[each.values, each.scores] for each in self.quantiles])
         return starts, values, scores, np.array([[each.low, each.high] for each in self.quantiles], np.float64).T
 
-    def applied(self, columns: Floats) -> tuple[Floats, Undo]:
-        starts, values, scores, (low, high) = self._arrays
-
-        def undo(cells: Floats, rows: Indices, places: Indices) -> Floats:
-            return np.fmin(np.fmax(interpolated(cells, places, starts, scores, values), low[places]), high[places])
-
+    def transform(self, columns: Floats) -> Floats:
         places = np.tile(np.arange(len(self.nodes)), len(columns))
-        return interpolated(columns.ravel(), places, starts, values, scores).reshape(columns.shape), undo
+        return interpolated(columns.ravel(), places, *self._arrays[:3]).reshape(columns.shape)
+
+    def inverse_transform(self, cells: Floats, places: Indices) -> Floats:
+        starts, values, scores, (low, high) = self._arrays
+        return np.fmin(np.fmax(interpolated(cells, places, starts, scores, values), low[places]), high[places])
 
     def log_slopes(self, columns: Floats) -> Floats:
         nudges = 1e-10 * np.abs(columns) + [1e-7 * (each.values[-1] - each.values[0] or 1.0) for each in self.quantiles]
-        return np.log((self.applied(columns + nudges)[0] - self.applied(columns)[0]) / nudges)
+        return np.log((self.transform(columns + nudges) - self.transform(columns)) / nudges)
 
 
 def _proposal(rows: Rows, nodes: Indices, fences: Floats | None = None) -> Proposal:
-    step, errors = NormalScores(nodes, fences), None
+    step, errors = NormalScores.of(nodes, fences), None
     method = "Values were replaced by their normal scores (the nonparanormal transform; Liu et al. 2009)."
     if fences is not None:
         places, columns = np.nonzero(np.isnan(step.fenced(rows.columns(nodes))))
@@ -123,8 +125,7 @@ def _proposal(rows: Rows, nodes: Indices, fences: Floats | None = None) -> Propo
             f" Cells more than {FAR:g} robust standard deviations out, which no other variable followed, were "
             "taken for errors and given the middle score."
         )
-    serving = Serving(partial(StoredScores.of, nodes), errors=errors)
-    return Proposal(step, nodes, method, "normal scores", serving=serving)
+    return Proposal(step, nodes, method, "normal scores", serving=Serving(errors=errors))
 
 
 def _propose(stats: ColumnStatistics, symptom: Symptom[None], options: SampleOptions) -> Proposal:
