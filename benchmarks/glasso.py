@@ -10,10 +10,10 @@ from sklearn.covariance import graphical_lasso
 from benchmarks.cases import graph_data
 from benchmarks.measuring import duration, hardware, heading, row, timed, timed_at_best
 from nodewise.arrays import Floats
+from nodewise.estimation import glasso
 from nodewise.estimation.data.rows import Rows
 from nodewise.estimation.data.sample import from_rows
 from nodewise.estimation.design import Design
-from nodewise.estimation.models.gaussian import glasso
 from nodewise.runtime.pool import SERIAL
 
 CASES = [("random", 500, 30), ("hubs", 200, 100), ("band", 1000, 100), ("random", 500, 300), ("clusters", 150, 400)]

@@ -5,10 +5,10 @@ from sklearn.covariance import graphical_lasso
 
 import nodewise
 from nodewise.errors import Cancelled
+from nodewise.estimation import glasso
 from nodewise.estimation.data.rows import Rows
 from nodewise.estimation.data.sample import from_rows
 from nodewise.estimation.design import Design
-from nodewise.estimation.models.gaussian import glasso
 from nodewise.runtime.pool import SERIAL, Pool
 from tests.reference import chain, factors, pairs
 

@@ -11,12 +11,12 @@ from nodewise.declaration import Analysis
 from nodewise.diagnostics.checks.convergence import convergence_findings
 from nodewise.diagnostics.report import fit_findings
 from nodewise.errors import InputError
+from nodewise.estimation import glasso
 from nodewise.estimation.data.sample import Sample
 from nodewise.estimation.forecast import BYTES_PER_COEFFICIENT
 from nodewise.estimation.inference.exact import exact_test
 from nodewise.estimation.inference.fdr import benjamini_hochberg
 from nodewise.estimation.models.base import NodeModel
-from nodewise.estimation.models.gaussian import glasso
 from nodewise.estimation.network import Network, estimate_without_combinations
 from nodewise.estimation.pairs import ends_of
 from nodewise.estimation.selection.choice import TuningRule

@@ -10,7 +10,7 @@ from nodewise.errors import option_error
 from nodewise.estimation.data.sample import Sample
 from nodewise.estimation.forecast import BYTES_PER_COEFFICIENT
 from nodewise.estimation.inference.fdr import Tested, benjamini_hochberg
-from nodewise.estimation.inference.gaussian import ROWS_PER_NODE_FOR_EXACT
+from nodewise.estimation.inference.testing import ROWS_PER_NODE_FOR_EXACT, testing_of
 from nodewise.estimation.models.gaussian.forecast import sample_cost, solving_seconds
 from nodewise.estimation.pairs import ends_of, keys_of
 from nodewise.exports import INFERENCE_FORMATS, AnyResult
@@ -34,7 +34,7 @@ def inference(table: Table, options: InferenceOptions, context: Context) -> Infe
     names, pool = table.names, context.pool
     ends = named_pairs(options.pairs or [], names, "pairs")
     prepared = prepare(table, options, context.part(0.0, 0.1))
-    testing = prepared.model.pair_test(options.test, context.limits.max_matrix_nodes, pool.part(0.1, 0.3))
+    testing = testing_of(prepared.model, options.test, context.limits.max_matrix_nodes, pool.part(0.1, 0.3))
     sample, method = testing.sample, testing.method
     _check_testable(ends, sample, names)
     wanted, most_edges = keys_of(ends[:, 0], ends[:, 1], sample.p), context.limits.max_coefficients // 2

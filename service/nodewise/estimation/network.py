@@ -50,7 +50,7 @@ class Network:
         if not self._likelihoods and self.sample.linked.any():
             from nodewise.estimation.models.glm.refit import likelihood_refit
 
-            self._likelihoods.append(likelihood_refit(self, pool))
+            self._likelihoods.append(likelihood_refit(self.model, self.refit, self.lasso.penalties, pool))
         return self._likelihoods[0] if self._likelihoods else None
 
 
@@ -168,4 +168,4 @@ def expected_graph(network: Network) -> tuple[Edges, Floats]:
     keys = np.concatenate([edges.keys, found.keys])
     order = keys.argsort()
     weights = np.concatenate([weights * found.probabilities, found.other_weights * found.other_probabilities])[order]
-    return Edges(edges.size, *ends_of(keys[order], edges.size), weights, weights), weights
+    return Edges.of(keys[order], edges.size), weights

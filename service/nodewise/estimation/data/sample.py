@@ -161,7 +161,8 @@ def coded(sample: Sample, pool: Pool) -> tuple[Coding, Sample]:
     contrasts = rows.adjusted(values[:, coding.is_contrast])
     values[:, coding.is_contrast] = contrasts if rows.gaps else np.nan_to_num(contrasts)
     isolated = frozenset(np.flatnonzero(~sample.usable[coding.owners]).tolist())
-    expanded = replace(rows.settled(), values=values, variables=(), isolated=isolated)
+    source = None if rows.source is None else Rows(rows.original[:, coding.owners])
+    expanded = replace(rows, values=values, variables=(), isolated=isolated, steps=(), source=source)
     try:
         return coding, from_rows(expanded, coding.design(sample.design), pool)
     except InputError:  # Rare levels can leave the likelihood of incomplete rows without a maximum.

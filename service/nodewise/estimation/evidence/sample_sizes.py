@@ -1,4 +1,4 @@
-"""How many rows stand behind each pair's test. The allowance for missing cells is our own."""
+"""The effective sample size of each pair, which gaps and weights make differ. The allowance for gaps is our own."""
 
 from typing import NamedTuple
 
@@ -9,47 +9,82 @@ from nodewise.estimation.cholesky import DEPENDENT
 from nodewise.estimation.data.sample import Sample
 from nodewise.estimation.graph.edges import Edges
 from nodewise.estimation.models.gaussian.refit import refit
+from nodewise.runtime.compiled import kernel
 from nodewise.runtime.pool import Pool
 
+_BITS_SET = np.bitwise_count(np.arange(2**16)).astype(np.uint8)
 
-class Observations(NamedTuple):
-    n: float
-    overlaps: Floats | None = None
-    """Where cells are missing, the number of rows that each pair shares."""
+
+class SampleSizes(NamedTuple):
+    sample: Sample
     inflations: Floats | None = None
-    """Then also the factor by which missing cells raise the variance of each node's residual."""
+    """Where the correlations allow for gaps, the factor by which those raise the variance of each node's residual."""
+    present: np.ndarray | None = None
+    """Where gaps were filled, which cells were observed, as a row of bits for each column."""
+
+    @classmethod
+    def given_graph(cls, sample: Sample, edges: Edges, stand_in_unexplained: Floats, pool: Pool) -> "SampleSizes":
+        """For the regressions of each node on its neighbours."""
+        if sample.overlaps is None:
+            return cls(sample, present=_observed_cells(sample))
+        fit, nodes = refit(sample, edges, stand_in_unexplained, pool), np.flatnonzero(sample.usable)
+        return cls.given_slopes(sample, fit.coefficients.dense()[np.ix_(nodes, nodes)], fit.unexplained[nodes])
+
+    @classmethod
+    def given_slopes(cls, sample: Sample, slopes: Floats, unexplained: Floats) -> "SampleSizes":
+        """For these regressions among the usable nodes, one a row, with a zero diagonal.
+
+        A gap in a neighbour also adds noise to a node's residual, so the rows that a pair shares overstate what is
+        known. Pairwise correlations lose the neighbour's whole variance, and the likelihood only its residual one.
+        """
+        if sample.overlaps is None:
+            return cls(sample, present=_observed_cells(sample))
+        present, inflations = sample.overlaps.diagonal()[sample.usable] / sample.n, np.ones(sample.p)
+        odds, unexplained = 1 / present - 1, np.maximum(unexplained, DEPENDENT)
+        if sample.gaps == "pairwise":
+            inflations[sample.usable] = 1 + (odds + slopes**2 @ odds) / unexplained
+        else:
+            inflations[sample.usable] = (1 + slopes**2 @ (odds * unexplained) / unexplained) / present
+        return cls(sample, inflations)
 
     @property
     def typical(self) -> float:
-        return self.n if self.inflations is None else float(self.n / np.median(self.inflations) ** 2)
+        return self.sample.effective_n / (1.0 if self.inflations is None else float(np.median(self.inflations)) ** 2)
 
-    def between(self, rows: Indices, columns: Indices) -> Floats:
-        if self.overlaps is None or self.inflations is None:
-            return np.full((len(rows), len(columns)), float(self.n))
-        effective = self.n / np.outer(self.inflations[rows], self.inflations[columns])
-        return np.minimum(effective, self.overlaps[np.ix_(rows, columns)])
+    def between(self, first: Indices, second: Indices) -> Floats:
+        """The two arrays of columns broadcast."""
+        sample, shares = self.sample, np.ones(np.broadcast(first, second).shape)
+        if sample.overlaps is not None and self.inflations is not None:
+            inflations = self.inflations[first] * self.inflations[second]
+            shares = np.minimum(1 / inflations, sample.overlaps[first, second] / sample.n)
+        elif self.present is not None:
+            one, other = (each.flatten() for each in np.broadcast_arrays(first, second))
+            shares = _shared(self.present, one, other, sample.n).reshape(shares.shape)
+        if sample.weighting is not None:
+            # A weight that is an inverse variance for either column costs the pair nothing.
+            shares /= np.minimum(sample.weighting[first], sample.weighting[second])
+        return sample.effective_n * shares
 
 
-def given_graph(sample: Sample, edges: Edges, stand_in_unexplained: Floats, pool: Pool) -> Observations:
-    """For regressions of each node on its neighbours."""
-    if sample.overlaps is None:
-        return Observations(sample.effective_n)
-    fit, nodes = refit(sample, edges, stand_in_unexplained, pool), np.flatnonzero(sample.usable)
-    slopes = fit.coefficients.dense()[np.ix_(nodes, nodes)]
-    return with_missing_cells(sample, nodes, slopes, np.maximum(fit.unexplained[nodes], DEPENDENT))
+def _observed_cells(sample: Sample) -> np.ndarray | None:
+    rows = sample.prepared
+    if rows is None or rows.source is None or not (absent := np.isnan(rows.original)).any():
+        return None
+    bits = np.packbits(~absent.T, axis=1)
+    return np.ascontiguousarray(np.pad(bits, ((0, 0), (0, bits.shape[1] % 2)))).view(np.uint16)
 
 
-def with_missing_cells(sample: Sample, nodes: Indices, slopes: Floats, unexplained: Floats) -> Observations:
-    """`slopes` and `unexplained` are the regressions among `nodes`, one a row, with a zero diagonal.
+@kernel
+def _shared(present: np.ndarray, first: Indices, second: Indices, n: int) -> Floats:
+    """Return the rows that each pair shares over those that it would with gaps at random, and at most 1.
 
-    A gap in a neighbour also blurs a node's residual, so the rows that a pair shares overstate what is known. With
-    pairwise correlations the neighbour's whole variance is lost; the likelihood loses only what others do not explain.
+    Filling allows for gaps at random, but would make up the evidence on columns that are seldom present together.
     """
-    assert sample.overlaps is not None
-    present, inflations = sample.overlaps.diagonal()[nodes] / sample.n, np.ones(sample.p)
-    if sample.gaps == "pairwise":
-        odds = 1 / present - 1
-        inflations[nodes] = 1 + (odds + slopes**2 @ odds) / unexplained
-    else:
-        inflations[nodes] = (1 + slopes**2 @ ((1 / present - 1) * unexplained) / unexplained) / present
-    return Observations(sample.effective_n, sample.overlaps * (sample.effective_n / sample.n), inflations)
+    shares = np.empty(len(first))
+    for pair in range(len(first)):
+        one, other, both, own, others = present[first[pair]], present[second[pair]], 0, 0, 0
+        for word in range(len(one)):
+            both += _BITS_SET[one[word] & other[word]]
+            own, others = own + _BITS_SET[one[word]], others + _BITS_SET[other[word]]
+        shares[pair] = min(both * n / max(own * others, 1), 1.0)
+    return shares

@@ -1,80 +1,78 @@
-"""The Gaussian model's evidence on pairs, all of it from the Gram matrix and the lasso's homotopy."""
+"""The evidence on every candidate pair: one z, whatever the types of its ends, and the corrections that it needs."""
 
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
-from nodewise.estimation.data.sample import Sample
-from nodewise.estimation.evidence.candidates import Candidates, entry_scores, find_candidates
-from nodewise.estimation.evidence.sample_sizes import given_graph
-from nodewise.estimation.evidence.shuffling import measure_chance
-from nodewise.estimation.evidence.sides import pooled_sides, update_sides
+from nodewise.estimation.evidence.candidates import find_candidates
+from nodewise.estimation.evidence.confirmation import WORTH_CONFIRMING, Confirmation
+from nodewise.estimation.evidence.sample_sizes import SampleSizes
+from nodewise.estimation.evidence.shuffling import shuffled_null
+from nodewise.estimation.evidence.sides import Sides
 from nodewise.estimation.graph.edges import Edges
-from nodewise.estimation.models.base import Regressions
-from nodewise.estimation.models.gaussian.regressions import lasso_path, terms_of
-from nodewise.estimation.selection.auto.matching import first_graph, matching_steps, penalties_at
+from nodewise.estimation.models.base import NodeModel
+from nodewise.estimation.pairs import keys_of
 from nodewise.runtime.compiled import kernel
 from nodewise.runtime.pool import Pool
 
-_NEGLIGIBLE = 0.01
+LASSO_SHARE = 0.25
+"""Least squares credits the other neighbours with all that they could explain, and the lasso with less. They are
+themselves uncertain, so a pair's z is moved this share of the way to its z on entering the lasso path."""
+MOST_LASSO_GAP = 1.5
+"""The distance between those two scores counts only up to this."""
+NEGLIGIBLE_CORRELATION = 0.01
 """No real table fits the model exactly, so a pair with no edge may still have a partial correlation of this size."""
-_LASSO_SHARE, _MOST_PULL = 0.25, 1.5
-"""Least squares credits the neighbours with all that they could explain, and the lasso with less. Where they are
-themselves doubtful the truth lies between, so a pair's z is drawn part of the way to the lasso's."""
+MANY_COLUMN_PAIRS = 10
+"""Of so many, some are correlated by chance. To be in the first graph, the two nodes must be associated as wholes."""
 
 
-class GaussianScores:
-    """Scores the candidates under one graph after another, redoing only the nodes whose neighbours changed."""
+class Evidence:
+    """Scores the candidates under one graph after another."""
 
-    def __init__(self, sample: Sample, seed: int, pool: Pool) -> None:
-        candidates = find_candidates(sample, pool.part(0.0, 0.6))
-        self._sample, self._candidates, self._pool, self._terms = sample, candidates, pool.silent(), terms_of(sample)
-        self._chance = measure_chance(sample, seed, pool.part(0.6, 1.0))
-        self.sources, self.targets, self.irregular = candidates.sources, candidates.targets, self._chance.irregular
-        self.first_graph = graph = first_graph(sample, candidates)
-        self._entries = entry_scores(sample, candidates, self._terms.weights)
-        self._sides = np.zeros((len(candidates.pairs), 4))
-        self._joined = np.full(len(candidates.pairs), -1, np.int8)
-        degree = 1 + 2 * np.count_nonzero(graph) / sample.p
-        self._seconds = len(candidates.pairs) * (1e-7 + degree * (degree + sample.gram.columns.shape[1]) * 3e-10)
-        self._factors = _known_shares(sample, candidates, graph, self._pool) ** 0.5
+    def __init__(self, model: NodeModel, seed: int, pool: Pool) -> None:
+        self.model, self.candidates = model, find_candidates(model, pool.part(0.0, 0.6))
+        sample, coding, found = model.sample, model.coding, self.candidates
+        self.keys, self.first_graph = keys_of(found.sources, found.targets, sample.p), found.first_graph
+        self.sizes = pair_sizes(model, self.keys, self.first_graph, pool.silent())
+        """Each pair's effective sample size."""
+        self._null = shuffled_null(sample, seed, pool.part(0.6, 1.0))
+        self._sides = Sides(model, found.sources, found.targets, self.sizes, pool.silent())
+        self._confirmation = Confirmation(model, self.keys, self.sizes, pool.silent())
+        self._entries = found.entry_scores * np.sqrt(self.sizes / model.linear.effective_n)
+        if coding.contrasts:
+            column_pairs = coding.widths[found.sources] * coding.widths[found.targets]
+            self._entries[column_pairs > 1] = np.nan
+            if (many := column_pairs >= MANY_COLUMN_PAIRS).any():
+                marginal = self._sides.given(np.zeros(len(many), bool))[0]
+                self.first_graph = self.first_graph & (~many | (np.abs(marginal) > WORTH_CONFIRMING))
+
+    @property
+    def irregular(self) -> bool:
+        """Whether the sample is so small or heavy-tailed that false edges can give rise to more."""
+        return self._null.irregular
 
     def given(self, graph: Mask) -> tuple[Floats, Floats]:
-        sample, candidates = self._sample, self._candidates
-        model = (sample.gram, self._terms, float(sample.effective_n))
-        lists = (candidates.indptr, candidates.partners, candidates.pairs)
+        """Return each candidate's z and its partial correlation, given both ends' other neighbours in `graph`."""
+        z, sizes = self._sides.given(graph)
+        z = _towards_lasso(z, self._entries)
+        null_sd = min(1 + self.model.sample.effective_n * NEGLIGIBLE_CORRELATION**2, 2) ** 0.5
+        z = np.where(self._confirmation.by_likelihood, z, self._null.corrected(z))
+        return self._confirmation.confirmed(z, graph) / null_sd, sizes
 
-        def update(start: int, stop: int) -> None:
-            update_sides(*model, *lists, graph, self._joined, self._sides, start, stop)
 
-        self._pool.over_nodes(update, sample.p, self._seconds)
-        z, sizes = pooled_sides(self._sides, candidates.pairs)
-        spread = min(1 + sample.effective_n * _NEGLIGIBLE**2, 2) ** 0.5
-        return self._chance.corrected(_drawn_towards(self._entries, z, self._factors), spread), sizes
-
-    def fit(self, worth: Floats, pool: Pool) -> Regressions:
-        """Return a plain lasso fit for each node."""
-        steps, _ = matching_steps(self._candidates, worth)
-        return lasso_path(self._sample, penalties_at(steps, self._sample, self._candidates.knots)[None], pool)[0]
-
-    def votes(self, worth: Floats) -> Indices:
-        return matching_steps(self._candidates, worth)[1]
+def pair_sizes(model: NodeModel, keys: Indices, graph: Mask, pool: Pool) -> Floats:
+    """Return the effective sample size of each of these pairs, when those in `graph` are the neighbours."""
+    linear, coding, pairs = model.linear, model.coding, Edges.of(keys, model.sample.p)
+    edges = pairs.where(graph)
+    edges = coding.between_columns(edges, linear.usable)[0] if coding.contrasts else edges
+    sizes = SampleSizes.given_graph(linear, edges, np.ones(linear.p), pool)
+    return sizes.between(coding.starts[pairs.sources], coding.starts[pairs.targets]) / linear.shrinkage
 
 
 @kernel
-def _drawn_towards(entries: Floats, z: Floats, factors: Floats) -> Floats:
+def _towards_lasso(z: Floats, entries: Floats) -> Floats:
+    """A pair with several degrees of freedom has no one score on entering, and NaN for it."""
     for pair in range(len(z)):
-        pull = min(max(entries[pair] - abs(z[pair]), -_MOST_PULL), _MOST_PULL)
-        z[pair] = np.copysign((abs(z[pair]) + _LASSO_SHARE * pull) * factors[pair], z[pair])
+        if not np.isnan(entries[pair]):
+            gap = min(max(entries[pair] - abs(z[pair]), -MOST_LASSO_GAP), MOST_LASSO_GAP)
+            z[pair] = np.copysign(abs(z[pair]) + LASSO_SHARE * gap, z[pair])
     return z
-
-
-def _known_shares(sample: Sample, candidates: Candidates, graph: Mask, pool: Pool) -> Floats:
-    """With missing cells, the share of the n rows that each pair's evidence is worth."""
-    if sample.overlaps is None:
-        return np.ones(len(graph))
-    sources, targets, none = candidates.sources, candidates.targets, np.zeros(len(graph))
-    observations = given_graph(
-        sample, Edges(sample.p, sources, targets, none, none).where(graph), np.ones(sample.p), pool
-    )
-    rows = observations.between(np.arange(sample.p), np.arange(sample.p))[sources, targets]
-    return rows / sample.effective_n / sample.shrinkage

@@ -1,7 +1,7 @@
-"""The scores that unrelated columns with this data's own distributions give.
+"""The null distribution of z, from shuffling each column on its own.
 
-Skewed, discrete or tiny samples produce large correlations by chance far more often than the chi-square
-says. Shuffling each column on its own shows how often.
+Skewed, tied or tiny samples give large correlations by chance far more often than the normal distribution says. The
+shuffle starts from each column's sorted values, so it does not depend on the order of the rows or of the columns.
 """
 
 import math
@@ -17,17 +17,25 @@ from nodewise.runtime.chunks import over_chunks
 from nodewise.runtime.compiled import ZERO, kernel
 from nodewise.runtime.pool import Pool
 
+LEAST_ROWS_UNSHUFFLED = 100
+"""A smaller sample is always shuffled."""
+MOST_TAIL_INFLATION = 0.25
+"""So is any in which the Edgeworth series raises the log of a tail probability by more."""
+LEAST_REGULAR_ROWS = 30
+MOST_REGULAR_KURTOSIS = 10.0
+"""A sample is irregular if it has fewer rows, or a kurtosis so many standard errors above the normal one."""
+SHUFFLE_LEEWAY = 0.8
+"""Shuffled scores are plain correlations, which run a little under pooled ones and come in ties. A pair's z^2 is
+therefore compared with them at this share of its size."""
+
 _SIDE = 512
-_LEAST_ROWS_UNSHUFFLED = 100
 _PRODUCTS_WORTH_REPEATING = 10**9
 _MOST_KEPT_PER_NODE = 20
-_LEEWAY = 0.8
-"""Shuffled scores are plain correlations, which run a little under pooled ones and come in ties."""
 _DEVIATES = np.linspace(0, 12, 241)
 _LOG_TAILS = np.log([math.erfc(deviate / 2**0.5) for deviate in _DEVIATES])
 
 
-class Chance(NamedTuple):
+class ShuffledNull(NamedTuple):
     irregular: bool = False
     """Whether the sample is tiny or has heavy tails."""
     scores: Floats = np.empty(0)
@@ -35,35 +43,44 @@ class Chance(NamedTuple):
     surplus: Floats = np.zeros(1)
     """The share of pairs, beyond the normal distribution's, that reach each of them; then a 0."""
 
-    def corrected(self, z: Floats, spread: float = 1.0) -> Floats:
-        """Return the normal deviates as rare as `z` is in shuffled columns, and at most z over its least spread."""
+    def corrected(self, z: Floats) -> Floats:
+        """Return the normal deviates that are as rare as `z` is in shuffled columns."""
         if not self.surplus[0]:
-            return z / spread
-        sizes, surplus = np.abs(z), self.surplus[self.scores.searchsorted(_LEEWAY * z * z)]
+            return z
+        sizes, surplus = np.abs(z), self.surplus[self.scores.searchsorted(SHUFFLE_LEEWAY * z * z)]
         deviates = np.interp(-np.log(_tails(sizes) + surplus), -_LOG_TAILS, _DEVIATES)
-        return np.copysign(np.minimum(np.where(surplus > 0, deviates, np.inf), sizes / spread), z)
+        return np.copysign(np.where(surplus > 0, deviates, sizes), z)
 
 
 def _tails(deviates: Floats) -> Floats:
     return np.exp(np.interp(deviates, _DEVIATES, _LOG_TAILS))
 
 
-def measure_chance(sample: Sample, seed: int, pool: Pool) -> Chance:
-    n, p = round(sample.effective_n), sample.nodes
-    if sample.prepared is None:
-        return Chance()
-    skewness, kurtosis = _most_extreme_shape(sample, pool.silent())
-    if n >= _LEAST_ROWS_UNSHUFFLED and _tail_inflation(skewness, kurtosis, n, 4 * math.log(p)) < 0.25:
-        return Chance()
-    irregular = bool(n < 30 or kurtosis > 3 + 10 * np.sqrt(24 / n))
+def shuffled_null(sample: Sample, seed: int, pool: Pool) -> ShuffledNull:
+    """Discrete nodes are left out, since their likelihoods allow for their distributions."""
+    shuffled = sample.usable & ~sample.linked
+    n, p = round(sample.effective_n), int(np.count_nonzero(shuffled))
+    if sample.prepared is None or p < 2:
+        return ShuffledNull()
+    skewness, kurtosis = _shapes(sample, pool.silent())
+    most_skewness, most_kurtosis = float(np.abs(skewness[shuffled]).max()), float(kurtosis[shuffled].max())
+    inflation = _tail_inflation(most_skewness, most_kurtosis, n, 4 * math.log(p))
+    if n >= LEAST_ROWS_UNSHUFFLED and inflation < MOST_TAIL_INFLATION:
+        return ShuffledNull()
+    irregular = bool(n < LEAST_REGULAR_ROWS or most_kurtosis > 3 + MOST_REGULAR_KURTOSIS * np.sqrt(24 / n))
     repeats = min(max(_PRODUCTS_WORTH_REPEATING // (n * p * (p + 200)), 1), 8) if irregular else 1
+    columns, regressed = sample.unit_columns(pool.silent()), sample.design.regressed(shuffled)[sample.usable]
+    columns *= np.where(skewness < 0, np.float32(-1), np.float32(1))[sample.usable, None]
+    order = np.lexsort((-kurtosis[sample.usable], regressed))
+    columns = columns[order[shuffled[sample.usable][order]]]
+    columns.sort(axis=1)
     # Scores that Gaussian data would give many times for each node are far below any cut.
     least = max(4.0, 2 * np.log(p / _MOST_KEPT_PER_NODE))
-    scores, trials = _shuffled_scores(sample, least, repeats, seed, pool)
+    scores, trials = _shuffled_scores(columns, int(np.count_nonzero(regressed)), least, repeats, seed, pool)
     expected = trials * _tails(np.sqrt(scores[::-1]))
-    # The shuffle overrules the formula only by more than its own noise.
+    # The shuffle overrules the formula only by more than three times its own noise.
     surplus = np.maximum.accumulate(np.append(0.0, np.arange(1, len(scores) + 1) - expected - 3 * np.sqrt(expected)))
-    return Chance(irregular, scores, surplus[::-1] / max(trials, 1))
+    return ShuffledNull(irregular, scores, surplus[::-1] / max(trials, 1))
 
 
 def _tail_inflation(skewness: float, kurtosis: float, n: int, score: float) -> float:
@@ -72,12 +89,14 @@ def _tail_inflation(skewness: float, kurtosis: float, n: int, score: float) -> f
     return min(from_shape, (kurtosis * score) ** 2 / (24 * n) if n >= 200 else math.inf)
 
 
-def _most_extreme_shape(sample: Sample, pool: Pool) -> tuple[float, float]:
-    """Return the largest |skewness| and the largest kurtosis of any column."""
+def _shapes(sample: Sample, pool: Pool) -> Floats:
+    """Return a row of skewness and one of kurtosis."""
+    if sample.rows.weights is not None:
+        shapes, columns = np.zeros((2, sample.p)), sample.unit_columns(pool).T * np.sqrt(sample.n)
+        shapes[:, sample.usable] = _power_sums(columns.copy(), np.zeros(columns.shape[1]), np.ones(columns.shape[1]))
+        return shapes / sample.n
     mean, factors = sample.moments.mean, reciprocal(sample.moments.sd)
-    sums = sum(over_chunks(lambda rows: _power_sums(rows, mean, factors), sample.values, pool))
-    skewness, kurtosis = np.abs(sums).max(axis=1) / sample.n
-    return float(skewness), float(kurtosis)
+    return np.sum([*over_chunks(lambda rows: _power_sums(rows, mean, factors), sample.values, pool)], axis=0) / sample.n
 
 
 @kernel
@@ -91,12 +110,11 @@ def _power_sums(rows: Floats, mean: Floats, factors: Floats) -> Floats:
     return sums
 
 
-def _shuffled_scores(sample: Sample, least: float, repeats: int, seed: int, pool: Pool) -> tuple[Floats, int]:
-    """Return the scores above `least`, and the number of pairs tried. Each pair has a response at one end."""
-    columns, regressed = sample.unit_columns(pool.silent()), sample.design.regressed(sample.usable)[sample.usable]
-    (p, n), responses = columns.shape, int(np.count_nonzero(regressed))
-    if responses < p:
-        columns = columns[np.argsort(regressed, kind="stable")]
+def _shuffled_scores(
+    columns: Singles, responses: int, least: float, repeats: int, seed: int, pool: Pool
+) -> tuple[Floats, int]:
+    """Return the scores above `least`, and the number of pairs tried. Each has one of the last `responses` columns."""
+    p, n = columns.shape
     bar = float(np.sqrt(-np.expm1(-least / max(n - 2.5, 1))))
     tiles = [(top, left) for top in range(p - responses, p, _SIDE) for left in range(0, min(top + _SIDE, p), _SIDE)]
     scores, pairs = [np.empty(0)], responses * (2 * p - responses - 1) // 2

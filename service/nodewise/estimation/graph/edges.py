@@ -6,8 +6,8 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.estimation.design import Design
-from nodewise.estimation.pairs import keys_of
-from nodewise.estimation.sparse import Sparse
+from nodewise.estimation.pairs import ends_of, keys_of
+from nodewise.estimation.sparse import Sparse, from_entries
 from nodewise.runtime.compiled import kernel
 
 EdgeRule = Literal["or", "and"]
@@ -25,6 +25,11 @@ class Edges(NamedTuple):
     backward: Floats
     one_sided: Mask | None = None
     """The pairs that the design lets only one end select."""
+
+    @classmethod
+    def of(cls, keys: Indices, size: int) -> "Edges":
+        """Return the pairs with these ascending keys, and no coefficients."""
+        return cls(size, *ends_of(keys, size), np.zeros(len(keys)), np.zeros(len(keys)))
 
     @property
     def keys(self) -> Indices:
@@ -56,6 +61,14 @@ class Edges(NamedTuple):
     def adjacency(self) -> Sparse:
         """Both directions of every pair, each with its own coefficient."""
         return Sparse(*_both_directions(self.size, self.sources, self.targets, self.forward, self.backward))
+
+    def terms(self, design: Design) -> Sparse:
+        """Return each node's predictors: its known terms, and those of its neighbours that the design allows."""
+        terms, p = self.adjacency(), self.size
+        if design.known is not None:
+            keys = np.union1d(terms.rows * p + terms.indices, design.known[:, 0] * p + design.known[:, 1])
+            terms = from_entries(*np.divmod(keys, p), np.zeros(len(keys)), p)
+        return terms if design.unrestricted else terms.where(design.allows(terms.rows, terms.indices))
 
     def symmetric(self, weights: Floats) -> Sparse:
         return Sparse(*_both_directions(self.size, self.sources, self.targets, weights, weights))

@@ -1,89 +1,52 @@
-"""The test of every pair, for `inference`, where some nodes are discrete. See `evidence` for the idea.
+"""A test of every pair that is held to the second tests of the default rule, given the neighbours that it selects."""
 
-Pairs of single columns start from the Gaussian model's test, and those with a categorical end from Wilks' lambda.
-"""
-
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.estimation.evidence import likelihood as evidence
-from nodewise.estimation.graph.edges import edges_of
-from nodewise.estimation.inference.gaussian import gaussian_testing
-from nodewise.estimation.inference.pair_test import (
-    LARGEST_CORRELATION,
-    PairTest,
-    Places,
-    TestedBlock,
-    Testing,
-    normal_p_values,
-)
-from nodewise.estimation.models.base import TestMethod, regress
-from nodewise.estimation.models.glm.families import GAUSSIAN, MULTINOMIAL
-from nodewise.estimation.selection.auto import Auto
-from nodewise.estimation.sparse import Sparse
-from nodewise.runtime.pool import SERIAL, Pool
-
-if TYPE_CHECKING:
-    from nodewise.estimation.models.glm.model import MixedModel
+from nodewise.estimation.evidence.confirmation import WORTH_CONFIRMING, Confirmation
+from nodewise.estimation.evidence.scores import pair_sizes
+from nodewise.estimation.evidence.sides import Sides
+from nodewise.estimation.inference.pair_test import LARGEST_CORRELATION, PairTest, Places, TestedBlock, normal_p_values
+from nodewise.estimation.models.base import NodeModel
+from nodewise.estimation.pairs import ends_of, keys_of
+from nodewise.runtime.pool import SERIAL
 
 
 @dataclass(frozen=True)
-class MixedTest:
-    model: "MixedModel"
+class ConfirmedTest:
+    """Pairs of single columns start from the test `linear`, and those with a categorical end from Wilks' lambda."""
+
+    model: NodeModel
     linear: PairTest
-    neighbours: Sparse
-    behind: evidence.RowsBehind
+    graph: Indices
+    """The keys of the pairs that are conditioned on."""
 
     @property
     def seconds_per_pair(self) -> float:
-        return self.linear.seconds_per_pair + 2e-6 + self.model.sample.n * 2e-9
+        return self.linear.seconds_per_pair + 2e-7 + self.model.sample.linked.mean() * self.model.sample.n * 2e-9
 
     def block(self, rows: Indices, columns: Indices) -> TestedBlock:
-        model = self.model
+        model, sample = self.model, self.model.sample
         plain = self.linear.block(model.coding.starts[rows], model.coding.starts[columns])
-        ends = np.array(np.broadcast_arrays(rows[:, None], columns))
         # A block that meets the diagonal holds each pair twice, and only the upper one is read.
-        read = (ends[0] < ends[1]) | ~np.isin(columns, rows)
-        grouped = read & (model.columns.families[ends] == MULTINOMIAL).any(axis=0)
-        n = np.array([self.behind.between(*row) for row in ends.swapaxes(0, 1)])
-        scores, sizes, pairs = plain.scores.copy(), np.zeros(read.shape), ends[:, grouped]
-        if self.behind.present is not None:
-            scores *= np.sqrt(n / self.behind.n)
-        scores[grouped], sizes[grouped] = np.abs(
-            evidence.linear_scores(model, self.neighbours, pairs, n[grouped], SERIAL)
-        )
-        doubted = read & (scores > evidence.WORTH_CONFIRMING) & (model.columns.families[ends] != GAUSSIAN).any(axis=0)
-        able = np.ones((2, np.count_nonzero(doubted)), bool)
-        confirmed = evidence.confirmed(model, self.neighbours, ends[:, doubted], able, SERIAL)
-        scores[doubted] = np.minimum(scores[doubted], confirmed)
+        read = (rows[:, None] < columns) | ~np.isin(columns, rows)
+        grouped = read & ~sample.signed(rows[:, None], columns)
+        tested = grouped | (read & (plain.scores > WORTH_CONFIRMING))
+        wanted = keys_of(rows[:, None], columns, sample.p)[tested]
+        keys = np.union1d(wanted, self.graph)
+        graph, at = np.isin(keys, self.graph), keys.searchsorted(wanted)
+        n = pair_sizes(model, keys, graph, SERIAL)
+        pooled, pooled_sizes = Sides(model, *ends_of(keys, sample.p), n, SERIAL).given(graph)
+        z, scores, (sizes, errors) = np.zeros(len(keys)), plain.scores.copy(), np.zeros((2, *read.shape))
+        z[at] = np.where(grouped[tested], pooled[at], np.copysign(scores[tested], pooled[at]))
+        scores[tested] = np.abs(Confirmation(model, keys, n, SERIAL).confirmed(z, graph)[at])
+        sizes[tested], errors[tested] = np.abs(pooled_sizes[at]), np.maximum(n[at] - 3, 1) ** -0.5
 
         def estimates_at(places: Places) -> tuple[Floats, Floats]:
-            estimates, errors = plain.estimates_at(places)
-            return (
-                np.where(grouped[places], np.minimum(sizes[places], LARGEST_CORRELATION), estimates),
-                np.where(grouped[places], np.maximum(n[places] - 3, 1) ** -0.5, errors),
-            )
+            own = np.minimum(sizes[places], LARGEST_CORRELATION), errors[places]
+            return tuple(np.where(grouped[places], own, plain.estimates_at(places)))
 
-        return TestedBlock(
-            scores, np.where(scores == plain.scores, plain.p_values, normal_p_values(scores)), estimates_at
-        )
-
-
-def mixed_testing(model: "MixedModel", method: TestMethod, most_exact_nodes: int, pool: Pool) -> Testing:
-    linear = gaussian_testing(model.linear, method, most_exact_nodes, pool.part(0.0, 0.3))
-    if not model.coding.contrasts and linear.sample is not model.sample:
-        model = model.on(linear.sample, pool)
-    choice = Auto().choose(model, pool.part(0.3, 1.0))
-    graph = edges_of((choice.fitted or regress(model, choice.penalties, pool.silent())).coefficients)
-    test = MixedTest(model, linear.test, model.neighbours(graph), evidence.RowsBehind.of(model, graph, pool.silent()))
-    skewed = model.coding.owners[np.empty(0, np.int64) if linear.widened_for is None else linear.widened_for]
-    skewed = skewed[model.columns.families[skewed] == GAUSSIAN]
-    grouped = " A pair with a categorical end is tested on all of its levels at once, given each end's neighbours."
-    summary = (
-        f"{linear.summary}{grouped * bool(model.coding.contrasts)} A pair with a discrete end must also pass that "
-        "end's likelihood-ratio test, given its neighbours."
-    )
-    return replace(linear, test=test, summary=summary, sample=model.sample, widened_for=skewed if len(skewed) else None)
+        p_values = np.where(scores == plain.scores, plain.p_values, normal_p_values(scores))
+        return TestedBlock(scores, p_values, estimates_at)

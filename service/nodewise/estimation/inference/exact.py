@@ -8,7 +8,7 @@ from nodewise.arrays import Floats, Indices, Mask
 from nodewise.errors import InputError
 from nodewise.estimation.cholesky import DEPENDENT
 from nodewise.estimation.data.sample import Sample
-from nodewise.estimation.evidence.sample_sizes import Observations, with_missing_cells
+from nodewise.estimation.evidence.sample_sizes import SampleSizes
 from nodewise.estimation.inference.pair_test import (
     LARGEST_CORRELATION,
     Places,
@@ -23,7 +23,7 @@ class ExactTest:
     """The predictors, on which every test conditions."""
     partial_correlations: Floats
     """Of each node with each of `nodes`."""
-    observations: Observations
+    sizes: SampleSizes
     seconds_per_pair: float = 4e-7
 
     def block(self, rows: Indices, columns: Indices) -> TestedBlock:
@@ -32,7 +32,7 @@ class ExactTest:
         (left, own), (top, other) = self._with_predictors(rows, columns), self._with_predictors(columns, rows)
         r = np.where(own, left, top.T)
         variables = len(self.nodes) + ~(own & other[:, None])
-        freedom = np.maximum(self.observations.between(rows, columns) - variables, 1.0)
+        freedom = np.maximum(self.sizes.between(rows[:, None], columns) - variables, 1.0)
 
         def estimates_at(places: Places) -> tuple[Floats, Floats]:
             return r[places], 1 / np.sqrt(np.maximum(freedom[places] - 1, 1e-6))
@@ -61,14 +61,14 @@ def exact_test(sample: Sample) -> ExactTest:
     slopes[nodes, np.arange(len(nodes))] = 0.0
     unexplained[nodes] = 1 / inflations
     unexplained[others] = np.maximum(1 - (slopes[others] * across).sum(axis=1), DEPENDENT)
-    observations = Observations(sample.effective_n)
+    square = np.zeros((sample.p, sample.p if sample.overlaps is not None else 0))
     if sample.overlaps is not None:
-        square, usable = np.zeros((sample.p, sample.p)), sample.usable
         square[:, nodes] = slopes
-        observations = with_missing_cells(sample, usable.nonzero()[0], square[usable][:, usable], unexplained[usable])
+        square = square[np.ix_(sample.usable, sample.usable)]
+    sizes = SampleSizes.given_slopes(sample, square, unexplained[sample.usable])
     r = slopes / np.sqrt(inflations)
     r /= np.sqrt(unexplained[:, None] + r * r * ~offered[:, None])
-    return ExactTest(nodes, np.clip(r, -LARGEST_CORRELATION, LARGEST_CORRELATION, out=r), observations)
+    return ExactTest(nodes, np.clip(r, -LARGEST_CORRELATION, LARGEST_CORRELATION, out=r), sizes)
 
 
 def _independent(sample: Sample, nodes: Indices) -> bool:

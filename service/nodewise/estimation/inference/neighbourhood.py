@@ -25,7 +25,7 @@ from nodewise.estimation.data.gram import Gram
 from nodewise.estimation.data.moments import SECONDS_PER_PRODUCT
 from nodewise.estimation.data.sample import Sample
 from nodewise.estimation.design import Design
-from nodewise.estimation.evidence.sample_sizes import Observations, given_graph
+from nodewise.estimation.evidence.sample_sizes import SampleSizes
 from nodewise.estimation.graph.edges import edges_of
 from nodewise.estimation.inference.pair_test import (
     LARGEST_CORRELATION,
@@ -71,7 +71,7 @@ class _Side(NamedTuple):
 @dataclass(frozen=True)
 class NeighbourhoodTest:
     gram: Gram
-    observations: Observations
+    sizes: SampleSizes
     strict: Sparse
     lenient: Sparse
     design: Design
@@ -83,7 +83,7 @@ class NeighbourhoodTest:
 
     def block(self, rows: Indices, columns: Indices) -> TestedBlock:
         forward, backward = self._sides(rows, columns), self._sides(columns, rows)
-        counts = self.observations.between(rows, columns)
+        counts = self.sizes.between(rows[:, None], columns)
         strict, lenient = ((one, other.mirrored()) for one, other in zip(forward, backward, strict=True))
         scores = np.minimum(_joint_scores(*strict, counts), _joint_scores(*lenient, counts))
 
@@ -213,7 +213,11 @@ def neighbourhood_test(sample: Sample, pool: Pool) -> tuple[Sample, Neighbourhoo
         sample, pool = sample.without(combinations, pool), pool.silent()
     wider = _select(sample, steps, costs[1], pool.silent())[0]
     return sample, NeighbourhoodTest(
-        sample.gram, given_graph(sample, edges_of(strict), unexplained, pool.silent()), strict, wider, sample.design
+        sample.gram,
+        SampleSizes.given_graph(sample, edges_of(strict), unexplained, pool.silent()),
+        strict,
+        wider,
+        sample.design,
     )
 
 

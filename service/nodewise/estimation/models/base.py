@@ -1,21 +1,19 @@
 """What the tuning rules and the analyses ask of a node model, whatever the nodes' types."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, Protocol, Self
+from typing import Protocol, Self
 
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
+from nodewise.estimation.data.coding import Coding
 from nodewise.estimation.data.sample import Sample
 from nodewise.estimation.graph.edges import Edges
-from nodewise.estimation.inference.pair_test import Testing
 from nodewise.estimation.sparse import Sparse, rows_where
 from nodewise.runtime.pool import Pool
 
 TOLERANCE = 1e-7
 """The KKT violation, relative to the node's scale, under which a fit has converged."""
-
-TestMethod = Literal["auto", "exact", "nodewise"]
 
 
 @dataclass(frozen=True)
@@ -45,6 +43,7 @@ class Regressions:
             return self
         return replace(
             self,
+            penalties=np.where(nodes, other.penalties, self.penalties),
             coefficients=rows_where(nodes, other.coefficients, self.coefficients),
             unexplained=np.where(nodes, other.unexplained, self.unexplained),
             violations=np.where(nodes, other.violations, self.violations),
@@ -66,41 +65,22 @@ class Refit:
     """Each edge's partial correlation: sign x sqrt(b_jk b_kj), or 0 if the signs differ."""
 
 
-class PairScores(Protocol):
-    """The pairs worth testing, or candidates, with source < target and in order. Known pairs are not among them."""
-
-    @property
-    def sources(self) -> Indices: ...
-
-    @property
-    def targets(self) -> Indices: ...
-
-    @property
-    def first_graph(self) -> Mask:
-        """A rough guess at which candidates are edges."""
-
-    @property
-    def irregular(self) -> bool:
-        """Whether the scores can be trusted only as far as those given an empty graph bear them out."""
-
-    def given(self, graph: Mask) -> tuple[Floats, Floats]:
-        """Return each candidate's z and its partial correlation, given both ends' other neighbours in `graph`.
-
-        Without an edge, z is standard normal.
-        """
-
-    def fit(self, worth: Floats, pool: Pool) -> Regressions:
-        """Return regressions whose OR graph has as large a sum of `worth` as the model can reach."""
-
-    def votes(self, worth: Floats) -> Indices:
-        """Return how many of each candidate's ends `fit` would have select it."""
-
-
 class NodeModel(Protocol):
     """The regressions that a sample's design calls for. Each method works on blocks of nodes, through the pool."""
 
     @property
     def sample(self) -> Sample: ...
+
+    @property
+    def coding(self) -> Coding: ...
+
+    @property
+    def linear(self) -> Sample:
+        """The sample of the coded columns, which is `sample` unless some nodes are categorical."""
+
+    @property
+    def linked(self) -> Mask:
+        """The nodes that this model regresses through a link function."""
 
     def on(self, sample: Sample, pool: Pool) -> Self:
         """Return the same kind of model for another sample of the same variables."""
@@ -118,11 +98,6 @@ class NodeModel(Protocol):
 
     def held_out_loss(self, held_out: Indices, grid: Floats, pool: Pool) -> Floats:
         """Fit the grid without these rows, and return the loss on them, where 1 is that of the empty model."""
-
-    def pair_scores(self, seed: int, pool: Pool) -> PairScores:
-        """Return the evidence on which the default rule decides."""
-
-    def pair_test(self, method: TestMethod, most_exact_nodes: int, pool: Pool) -> Testing: ...
 
 
 def regress(model: NodeModel, penalties: Floats, pool: Pool) -> Regressions:

@@ -9,10 +9,11 @@ from nodewise.arrays import Floats, Indices, Mask
 from nodewise.estimation.data.sample import Sample
 from nodewise.estimation.evidence.clustering import DesignEffects, Units, variance_ratios
 from nodewise.estimation.evidence.joint import Joint, suits
+from nodewise.estimation.evidence.scores import Evidence
 from nodewise.estimation.graph.edges import Edges
-from nodewise.estimation.models.base import NodeModel, PairScores, Refit, Regressions
-from nodewise.estimation.pairs import ends_of, keys_of, looked_up
-from nodewise.estimation.selection.auto import averaged
+from nodewise.estimation.models.base import NodeModel, Refit
+from nodewise.estimation.pairs import ends_of, looked_up
+from nodewise.estimation.selection.auto.posterior import posterior_means
 from nodewise.estimation.sparse import from_entries
 from nodewise.runtime.pool import Pool
 
@@ -56,28 +57,16 @@ class Graph:
     """The median over the candidate pairs."""
 
 
-@dataclass(frozen=True)
-class _ByUnit:
+class _ByUnit(Evidence):
     """A model's scores, with each z as it is between units."""
 
-    scores: PairScores
     effects: DesignEffects
-    sources: Indices
-    targets: Indices
-    first_graph: Mask
-    irregular: bool
     jointly: Callable[[Mask], Floats] | None
     """Gives the z in place of the model, if all responses are fitted at once."""
 
     def given(self, graph: Mask) -> tuple[Floats, Floats]:
-        z, sizes = self.scores.given(graph)
+        z, sizes = super().given(graph)
         return self.effects.deviates(z if self.jointly is None else self.jointly(graph)), sizes
-
-    def fit(self, worth: Floats, pool: Pool) -> Regressions:
-        return self.scores.fit(worth, pool)
-
-    def votes(self, worth: Floats) -> Indices:
-        return self.scores.votes(worth)
 
 
 def probable_graph(model: NodeModel, units: Units, seed: int, pool: Pool, widening: Floats | None = None) -> Graph:
@@ -86,8 +75,8 @@ def probable_graph(model: NodeModel, units: Units, seed: int, pool: Pool, wideni
     A lagged table comes with the factor by which correcting for centring widens the variances of each column's
     slopes. Its responses are fitted jointly, unless the variation between subjects is what counts.
     """
-    sample, scores = model.sample, model.pair_scores(seed, pool.part(0.0, 0.6))
-    keys = keys_of(scores.sources, scores.targets, sample.p)
+    sample, scores = model.sample, _ByUnit(model, seed, pool.part(0.0, 0.6))
+    keys = scores.keys
     known = sample.design.keys_asked_for(sample.design.known, sample.usable)
     every = np.concatenate([keys, known])
     ratios = _ratios(sample, np.union1d(keys[scores.first_graph], known), every, units, pool.part(0.6, 0.8))
@@ -98,8 +87,8 @@ def probable_graph(model: NodeModel, units: Units, seed: int, pool: Pool, wideni
     is_series = widening is not None and not units.are_subjects
     joint = Joint.of(sample) if is_series and not scores.irregular and suits(sample) else None
     jointly = None if joint is None else lambda graph: joint.fit(np.union1d(keys[graph], known), keys).z
-    by_unit = _ByUnit(scores, effects, scores.sources, scores.targets, scores.first_graph, scores.irregular, jointly)
-    chances, _, sizes = averaged(sample, by_unit, pool)
+    scores.effects, scores.jointly = effects, jointly
+    chances, _, sizes = posterior_means(scores, pool)
     chosen = np.flatnonzero(
         np.append(chances >= (_best_cut(chances) if is_series else LIKELY), np.ones(len(known), bool))
     )

@@ -1,15 +1,15 @@
 """Neighbourhood selection (Meinshausen and Buehlmann 2006): the lasso of each node on the others."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from nodewise.arrays import Floats, Indices
+from nodewise.arrays import Floats, Indices, Mask
+from nodewise.estimation.data.coding import Coding
 from nodewise.estimation.data.sample import Sample
-from nodewise.estimation.evidence.scores import GaussianScores
 from nodewise.estimation.graph.edges import Edges
-from nodewise.estimation.inference.pair_test import Testing
-from nodewise.estimation.models.base import PairScores, Refit, Regressions, TestMethod
+from nodewise.estimation.models.base import Refit, Regressions
 from nodewise.estimation.models.gaussian.folds import prediction_errors, split
 from nodewise.estimation.models.gaussian.refit import refit
 from nodewise.estimation.models.gaussian.regressions import homotopy, lasso_path
@@ -19,6 +19,18 @@ from nodewise.runtime.pool import SERIAL, Pool
 @dataclass(frozen=True)
 class GaussianModel:
     sample: Sample
+
+    @cached_property
+    def coding(self) -> Coding:
+        return Coding(self.sample.p, {})
+
+    @property
+    def linear(self) -> Sample:
+        return self.sample
+
+    @property
+    def linked(self) -> Mask:
+        return np.zeros(self.sample.p, bool)
 
     def on(self, sample: Sample, pool: Pool) -> "GaussianModel":
         return GaussianModel(sample)
@@ -42,11 +54,3 @@ class GaussianModel:
         errors = np.array([prediction_errors(test, *fit.coefficients) for fit in lasso_path(training, grid, pool)])
         ratios = np.divide(training.moments.sd, sample.moments.sd, out=np.zeros(sample.p), where=sample.usable)
         return errors * ratios**2
-
-    def pair_scores(self, seed: int, pool: Pool) -> PairScores:
-        return GaussianScores(self.sample, seed, pool)
-
-    def pair_test(self, method: TestMethod, most_exact_nodes: int, pool: Pool) -> Testing:
-        from nodewise.estimation.inference.gaussian import gaussian_testing
-
-        return gaussian_testing(self.sample, method, most_exact_nodes, pool)

@@ -12,10 +12,8 @@ from nodewise.errors import InputError
 from nodewise.estimation.data.coding import Coding
 from nodewise.estimation.data.collinearity import Sources
 from nodewise.estimation.data.sample import Sample, coded
-from nodewise.estimation.evidence.old_scores import MixedScores
 from nodewise.estimation.graph.edges import Edges
-from nodewise.estimation.inference.pair_test import Testing
-from nodewise.estimation.models.base import PairScores, Refit, Regressions, TestMethod
+from nodewise.estimation.models.base import Refit, Regressions
 from nodewise.estimation.models.gaussian.model import GaussianModel
 from nodewise.estimation.models.glm import regressions
 from nodewise.estimation.models.glm.columns import Columns, columns_of
@@ -24,7 +22,7 @@ from nodewise.estimation.models.glm.path import held_out_losses, largest_penalti
 from nodewise.estimation.models.glm.regressions import Lasso
 from nodewise.estimation.models.glm.solver import Aim
 from nodewise.estimation.models.glm.weights import linear_refit
-from nodewise.estimation.sparse import Sparse, from_entries
+from nodewise.estimation.sparse import Sparse
 from nodewise.runtime.pool import SERIAL, Pool
 
 
@@ -45,6 +43,10 @@ class MixedModel:
         if coding.contrasts and (determined := _determined(sample, coding, linear)):
             return cls.on(sample.without(determined, pool), pool)
         return cls(sample, coding, linear)
+
+    @property
+    def linked(self) -> Mask:
+        return self.sample.linked
 
     @cached_property
     def columns(self) -> Columns:
@@ -90,20 +92,17 @@ class MixedModel:
         others = GaussianModel(self.sample).path(np.where(on_gram, grid, np.inf), pool.silent())
         return [fit.with_nodes(on_gram, other) for fit, other in zip(own, others, strict=True)]
 
-    def neighbours(self, edges: Edges) -> Sparse:
-        """Return the known terms, and those of a graph that the design allows, each with the factor on its penalty."""
-        terms, known, p = edges.adjacency(), self.sample.design.known, self.sample.p
-        if known is not None:
-            keys = np.union1d(terms.rows * p + terms.indices, known[:, 0] * p + known[:, 1])
-            terms = from_entries(*np.divmod(keys, p), np.zeros(len(keys)), p)
+    def penalised(self, terms: Sparse, penalties: Floats) -> Sparse:
+        """Give each of these terms its penalty in the solver, and add the intercepts. Infinity leaves a node out."""
+        terms = terms.where(penalties[terms.rows] < np.inf)
         weights = self.lasso.weights_of(terms.rows, terms.indices)
-        return terms.with_values(weights).where(weights < np.inf)
+        terms = terms.with_values(weights).where(weights < np.inf)
+        return regressions.with_intercepts(terms.with_values(terms.values * (penalties / self.lasso.units)[terms.rows]))
 
-    def within(self, edges: Edges, penalties: Floats, pool: Pool) -> Regressions:
+    def restricted(self, edges: Edges, penalties: Floats, pool: Pool) -> Regressions:
         """Return each node's lasso on its neighbours in this graph alone."""
-        terms = self.neighbours(edges)
-        terms = terms.with_values(terms.values * (penalties / self.lasso.units)[terms.rows])
-        fits = regressions.on_terms(self.columns, regressions.with_intercepts(terms), Aim(), pool)
+        terms = self.penalised(edges.terms(self.sample.design), penalties)
+        fits = regressions.on_terms(self.columns, terms, Aim(), pool)
         return regressions.summarised(self.columns, fits, penalties, self.null_losses)
 
     def refit(self, edges: Edges, stand_in_unexplained: Floats, pool: Pool) -> Refit:
@@ -116,14 +115,6 @@ class MixedModel:
             return own
         others = GaussianModel(self.sample).held_out_loss(held_out, np.where(on_gram, grid, np.inf), pool)
         return np.where(on_gram, others, own)
-
-    def pair_scores(self, seed: int, pool: Pool) -> PairScores:
-        return MixedScores(self, seed, pool)
-
-    def pair_test(self, method: TestMethod, most_exact_nodes: int, pool: Pool) -> Testing:
-        from nodewise.estimation.inference.confirmed import mixed_testing
-
-        return mixed_testing(self, method, most_exact_nodes, pool)
 
 
 def _determined(sample: Sample, coding: Coding, linear: Sample) -> Sources:

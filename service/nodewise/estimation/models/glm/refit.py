@@ -2,23 +2,21 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.estimation.data.moments import reciprocal
 from nodewise.estimation.graph.edges import Edges, edges_of
+from nodewise.estimation.models.base import NodeModel, Refit
 from nodewise.estimation.models.glm.families import GAUSSIAN, LOGISTIC, MULTINOMIAL, POISSON
 from nodewise.estimation.models.glm.model import MixedModel
-from nodewise.estimation.models.glm.regressions import losses_at, on_terms, terms_of, with_intercepts
+from nodewise.estimation.models.glm.regressions import losses_at, on_terms, terms_of
 from nodewise.estimation.models.glm.solver import Aim
 from nodewise.estimation.pairs import looked_up
 from nodewise.estimation.sparse import Sparse, offsets
 from nodewise.runtime.pool import Pool
-
-if TYPE_CHECKING:
-    from nodewise.estimation.network import Network
 
 _WITH_PRIOR = Aim(prior=1 / 2.5**2)
 """A weak prior on log odds, with the scale of Gelman, Jakulin, Pittau and Su (2008)."""
@@ -154,13 +152,11 @@ class Likelihoods:
         return Regression(intercepts, slopes)
 
 
-def likelihood_refit(network: "Network", pool: Pool) -> Likelihoods:
+def likelihood_refit(model: NodeModel, refit: Refit, penalties: Floats, pool: Pool) -> Likelihoods:
     """A node with too many neighbours for least squares keeps its lasso's penalty."""
-    model, lasso = network.model, network.lasso
     assert isinstance(model, MixedModel)
-    neighbours = model.neighbours(edges_of(network.refit.coefficients))
-    penalties = np.where(network.refit.refitted, 0.0, lasso.penalties / model.lasso.units)
-    terms = with_intercepts(neighbours.with_values(neighbours.values * penalties[neighbours.rows]))
+    neighbours = edges_of(refit.coefficients).terms(model.sample.design)
+    terms = model.penalised(neighbours, np.where(refit.refitted, 0.0, penalties))
     fits = on_terms(model.columns, terms, _WITHOUT_PRIOR, pool)
     separated, parameters = ~(fits.violations <= _WITHOUT_PRIOR.tolerance), fits.parameters
     if separated.any():

@@ -1,13 +1,9 @@
-"""The default rule, which is our own. It gives each pair a probability, and then finds penalties to match.
+"""The default rule, which is our own: empirical Bayes on the evidence of each pair, and then penalties to match.
 
-1. `candidates`: the pairs that appear early on either end's lasso path.
-2. `scores`: a z for each, given both ends' other neighbours in the current graph. `chance` corrects it for skewed data.
-3. `prior`: how likely the graph's own shape makes each pair, by degrees and triangles.
-4. `two_groups`: the probability of an edge, learnt from all the scores together.
-   `revision` applies the clearest changes to the graph. Steps 2 to 4 are repeated, and their answers averaged.
-5. `supports`: each node takes the penalty whose lasso support agrees best with the pairs that reach the cut.
-
-Steps 1, 2 and 5 are the node model's, behind `PairScores`.
+1. `evidence` gives each candidate pair a z, given both ends' other neighbours in the current graph.
+2. `prior` says how likely the graph's own degrees and triangles make each pair.
+3. `mixture` turns scores and priors into probabilities. `posterior` repeats steps 1 to 3, and sets the cut.
+4. `matching` finds regressions that select the pairs which reach the cut.
 """
 
 from dataclasses import dataclass
@@ -17,20 +13,15 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.estimation.data.sample import Sample
+from nodewise.estimation.evidence.scores import Evidence
 from nodewise.estimation.forecast import Effort, Shape
 from nodewise.estimation.graph.edges import EdgeRule, graph_of
-from nodewise.estimation.models.base import NodeModel, PairScores
+from nodewise.estimation.models.base import NodeModel
 from nodewise.estimation.pairs import ends_of, keys_of
-from nodewise.estimation.selection.auto.mixture import probabilities
-from nodewise.estimation.selection.auto.prior import Prior
-from nodewise.estimation.selection.auto.revision import revised
+from nodewise.estimation.selection.auto.matching import Matching
+from nodewise.estimation.selection.auto.posterior import cut_of, posterior_means
 from nodewise.estimation.selection.choice import Choice, Posterior, TuningRule
 from nodewise.runtime.pool import Pool
-
-_ROUNDS = 4
-_CUT = 0.45
-"""A pair raises the expected F1 if its probability is above half of that F1, which is at most 0.9 where it matters."""
-_MOST_FALSE = 0.25
 
 
 @dataclass(frozen=True)
@@ -44,21 +35,21 @@ class Auto(TuningRule):
         return Effort(fits=3)
 
     def choose(self, model: NodeModel, pool: Pool) -> Choice:
-        sample, scores = model.sample, model.pair_scores(self.seed, pool.part(0.0, 0.7))
-        chances, z, sizes = averaged(sample, scores, pool)
-        cut, keys, known = cut_of(chances), keys_of(scores.sources, scores.targets, sample.p), _known_pairs(sample)
-        fitted = scores.fit(_worth(chances, cut), pool.part(0.8, 1.0))
-        cost = _edge_cost(z, chances >= cut, sample.pairs)
+        sample, scores = model.sample, Evidence(model, self.seed, pool.part(0.0, 0.7))
+        probabilities, z, sizes = posterior_means(scores, pool)
+        cut, keys, known = cut_of(probabilities), scores.keys, _known_pairs(sample)
+        fitted = Matching(scores, probabilities, cut).fitted(pool.part(0.8, 1.0))
+        cost = _edge_cost(z, probabilities >= cut, sample.pairs)
 
         def graph_at_cost(factor: float, rule: EdgeRule) -> Indices:
-            odds = np.exp((1 - factor) * cost / 2) * chances
-            votes = scores.votes(_worth(odds / (odds + 1 - chances), cut))
-            ends, design = (scores.sources, scores.targets), sample.design
+            odds = np.exp((1 - factor) * cost / 2) * probabilities
+            votes = Matching(scores, odds / (odds + 1 - probabilities), cut).votes
+            ends, design = ends_of(keys, sample.p), sample.design
             needed = 1 if rule == "or" else 1 + (design.allows(*ends) & design.allows(*ends[::-1]))
             found = np.union1d(keys[votes >= needed], known) if len(known) else keys[votes >= needed]
             return found if design.targets is None else found[design.reports(*ends_of(found, sample.p))]
 
-        posterior = Posterior(keys, chances, sizes, known)
+        posterior = Posterior(keys, probabilities, sizes, known)
         edges = posterior.of(graph_of(fitted.coefficients, sample.design).keys)
         evidence = {
             "edge_cost": cost,
@@ -78,45 +69,6 @@ class Auto(TuningRule):
             fitted=fitted,
             posterior=posterior,
         )
-
-
-def averaged(sample: Sample, scores: PairScores, pool: Pool) -> tuple[Floats, Floats, Floats]:
-    """Return each candidate's probability, z and partial correlation, as means over the rounds but the first."""
-    graph, prior = scores.first_graph, Prior(sample, scores.sources, scores.targets)
-    total, most = np.zeros((3, len(graph))), len(graph)
-    if scores.irregular:
-        # In such data, false edges breed more: columns with a spike in one row form a clique.
-        plain = probabilities(scores.given(np.zeros(len(graph), bool))[0], np.ones(len(graph)), sample.pairs)
-        most = 2 * int(np.count_nonzero(plain >= _CUT))
-    for round_number in range(_ROUNDS):
-        pool.check()
-        z, sizes = scores.given(graph)
-        # The first graph's shape counts only as far as it stands out from chance.
-        shape = graph if round_number else graph & (z * z > 2 * np.log(sample.pairs))
-        chances = probabilities(z, prior.rates(shape), sample.pairs)
-        if scores.irregular and np.count_nonzero(chances >= _CUT) > most:
-            chances[np.argsort(-np.abs(z), kind="stable")[most:]] = 0.0
-        before, graph = graph, revised(graph, chances - 0.5, scores.sources, scores.targets, sample.p)
-        if round_number:
-            settled = graph.tobytes() == before.tobytes()  # then the later rounds would repeat this one
-            total += np.array([chances, z, sizes]) * ((_ROUNDS - round_number if settled else 1) / (_ROUNDS - 1))
-            if settled:
-                break
-    return np.minimum(total[0], 1.0), total[1], total[2]
-
-
-def cut_of(chances: Floats) -> float:
-    """Raise the cut, where most pairs are doubtful, until the expected share of false edges is bearable."""
-    falling = -np.sort(-chances[chances >= _CUT])
-    bearable = np.count_nonzero(falling.cumsum() >= (1 - _MOST_FALSE) * np.arange(1, len(falling) + 1))
-    if bearable == len(falling):
-        return _CUT
-    return float(falling[bearable - 1 : bearable + 1].mean()) if bearable else 1 - _MOST_FALSE
-
-
-def _worth(chances: Floats, cut: float) -> Floats:
-    """A pair that is surely no edge costs as much as a sure edge gains, or the lasso would pass many on its way."""
-    return (chances - cut) / np.where(chances < cut, cut, 1 - cut)
 
 
 def _edge_cost(z: Floats, accepted: Mask, pairs: int) -> float:

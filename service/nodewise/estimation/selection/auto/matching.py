@@ -1,80 +1,111 @@
-"""Between graphs on the candidates and places on each node's lasso path."""
+"""The last step of the default rule: penalties at which the nodes' regressions select the pairs that reach the cut.
+
+A Gaussian node takes the point on its own lasso path that agrees best with those pairs, so its coefficients are a plain
+lasso fit. The paths say nothing exact about a likelihood or a group penalty. A discrete node, and one whose path meets
+a categorical predictor, is therefore fitted on its accepted neighbours alone.
+"""
 
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
-from nodewise.estimation.data.sample import Sample
-from nodewise.estimation.evidence.candidates import Candidates
-from nodewise.estimation.models.gaussian.solver.homotopy import Homotopy
+from nodewise.estimation.evidence.candidates import add_votes
+from nodewise.estimation.evidence.scores import Evidence
+from nodewise.estimation.graph.edges import Edges, edges_of
+from nodewise.estimation.models.base import Regressions
+from nodewise.estimation.models.gaussian.regressions import lasso_path
+from nodewise.estimation.sparse import Sparse, offsets
 from nodewise.runtime.compiled import ONE, kernel
+from nodewise.runtime.pool import Pool
 
-_SWEEPS = 3
-_OPENING_SHARE = 0.3
-_SECOND_SIDE_SHARE = 0.01
+SWEEPS = 3
+"""Over the nodes, each of which takes its best support given what the other ends already select."""
+OPENING_SHARE = 0.3
+"""Of an accepted pair's utility in the first sweep, which leaves it to the end that reaches it most cheaply."""
+SECOND_SIDE_SHARE = 0.01
+"""Of the utility of a pair that the other end already selects."""
 
-
-def first_graph(sample: Sample, candidates: Candidates) -> Mask:
-    """The OR graph of the supports that minimise n log RSS + k (log n + log(p - 1)), by least squares."""
-    cost = float(np.log(sample.effective_n * (sample.nodes - 1.0)))
-    return _cheapest_supports(
-        candidates.knots, candidates.starts, candidates.step_pairs, len(candidates.sources), sample.node_n, cost
-    )
+_EASINGS, _EASING = 4, 8.0
 
 
-def matching_steps(candidates: Candidates, worth: Floats) -> tuple[Indices, Indices]:
-    """Return each node's step in an OR graph of great worth, and how many ends then select each pair."""
-    return _best_steps(candidates.knots.degrees, candidates.starts, candidates.step_pairs, worth)
+class Matching:
+    """The step of each column's path that agrees best with the pairs whose `probabilities` reach `cut`."""
 
+    def __init__(self, evidence: Evidence, probabilities: Floats, cut: float) -> None:
+        self._evidence, self._accepted = evidence, probabilities >= cut
+        model, found, self._restricted = evidence.model, evidence.candidates, self._restricted_nodes()
+        knots, firsts, votes = found.knots, found.starts[:-1], np.zeros(len(probabilities) + 1, np.int64)
+        if self._restricted.any():
+            ends = np.array([found.sources, found.targets])
+            votes[:-1] = self._accepted * (self._restricted[ends] & model.sample.design.allows(ends, ends[::-1])).sum(0)
+        # A pair that is surely no edge costs as much as a sure edge gains, or the lasso would pass many on its way.
+        utility = np.append((probabilities - cut) / np.where(self._accepted, 1 - cut, cut), 0.0)
+        # The order of the sweeps follows from the paths, so that the order of the columns changes nothing.
+        order = np.argsort(knots.ends[firsts] + knots.ends[firsts + (knots.counts > 1)])
+        order = order[~self._restricted[model.coding.owners[order]]]
+        self._steps = _best_steps(order, knots.degrees, found.starts, found.step_pairs, utility, votes)
+        self.votes: Indices = votes[:-1]
+        """How many of each candidate's ends select it."""
 
-def penalties_at(steps: Indices, sample: Sample, knots: Homotopy) -> Floats:
-    """Return the smallest penalties that give the supports of these steps."""
-    # A path that has run out ends at 0, where rounding would decide who else enters.
-    beginnings = np.where(knots.changes[steps] >= 0, knots.ends[steps - 1], sample.penalty_units)
-    return np.maximum(knots.ends[steps] * (1 + 1e-7), 1e-3 * beginnings)
+    def fitted(self, pool: Pool) -> Regressions:
+        model, knots, steps = self._evidence.model, self._evidence.candidates.knots, self._steps
+        linear, coding = model.linear, model.coding
+        # A path that has run out ends at 0, where rounding would decide who else enters.
+        beginnings = np.where(knots.changes[steps] >= 0, knots.ends[steps - 1], linear.penalty_units)
+        penalties = np.maximum(knots.ends[steps] * (1 + 1e-7), 1e-3 * beginnings)
+        fit = lasso_path(linear, np.where(self._restricted[coding.owners], np.inf, penalties)[None], pool)[0]
+        if not self._restricted.any():
+            return fit
+        firsts, slopes = coding.starts[:-1], fit.coefficients
+        slopes = Sparse(offsets(slopes.counts[firsts]), coding.owners[slopes.indices], slopes.values)
+        plain = Regressions(penalties[firsts], slopes, fit.unexplained[firsts], fit.violations[firsts])
+        return self._on_accepted_neighbours(plain, pool.silent())
+
+    def _restricted_nodes(self) -> Mask:
+        model, found = self._evidence.model, self._evidence.candidates
+        if not model.coding.contrasts:
+            return model.linked
+        steps, firsts = np.arange(len(found.step_pairs)), found.starts[:-1]
+        last_accepted = np.maximum.reduceat(steps * np.append(self._accepted, False)[found.step_pairs], firsts)
+        is_contrast = np.append(model.coding.is_contrast, False)[found.knots.changes]
+        meets = np.minimum.reduceat(np.where(is_contrast, steps, len(steps)), firsts) <= last_accepted
+        # The coded columns are always standardised, and so are their paths.
+        return model.linked | meets[model.coding.starts[:-1]] | (not model.sample.design.standardize)
+
+    def _on_accepted_neighbours(self, plain: Regressions, pool: Pool) -> Regressions:
+        """The penalty is one standard error. It is eased where a pair is lost, as among predictors that are alike."""
+        from nodewise.estimation.models.glm.model import MixedModel
+
+        model, restricted = self._evidence.model, self._restricted
+        assert isinstance(model, MixedModel)
+        edges = Edges.of(self._evidence.keys[self._accepted], model.sample.p)
+        edges = edges.where(restricted[edges.sources] | restricted[edges.targets])
+        penalties = np.where(restricted, model.penalty_scales() / np.sqrt(model.sample.node_n), np.inf)
+        for _ in range(_EASINGS):
+            fit = model.restricted(edges, penalties, pool).with_nodes(~restricted, plain)
+            if not (lost := ~np.isin(edges.keys, edges_of(fit.coefficients).keys)).any():
+                break
+            penalties = penalties / np.where(edges.where(lost).degrees > 0, _EASING, 1)
+        return fit
 
 
 @kernel
-def _cheapest_supports(
-    knots: Homotopy, starts: Indices, step_pairs: Indices, pairs: int, node_n: Floats, cost: float
-) -> Mask:
-    votes = np.zeros(pairs, np.int64)
-    for node in range(len(node_n)):
-        best, chosen = np.inf, starts[node]
-        for step in range(starts[node], starts[node + 1]):
-            score = node_n[node] * np.log(knots.unexplained[step]) + knots.degrees[step] * cost
-            if score < best:
-                best, chosen = score, step
-        _vote(votes, knots.degrees, step_pairs, starts[node], chosen, ONE)
-    return votes > 0
-
-
-@kernel
-def _best_steps(degrees: Indices, starts: Indices, step_pairs: Indices, worth: Floats) -> tuple[Indices, Indices]:
-    """Each node in turn takes its most valuable support, given what the other ends already select.
-
-    The opening sweep takes only what comes cheaply, so that a pair is left to the end that can reach it
-    without passing a false one.
-    """
-    votes, chosen = np.zeros(len(worth), np.int64), starts[:-1].copy()
-    for sweep in range(_SWEEPS):
-        for node in range(len(chosen)):
-            _vote(votes, degrees, step_pairs, starts[node], chosen[node], -ONE)
-            total, best, chosen[node] = 0.0, 0.0, starts[node]
-            for step in range(starts[node] + 1, starts[node + 1]):
-                value = worth[step_pairs[step]]
+def _best_steps(
+    order: Indices, degrees: Indices, starts: Indices, step_pairs: Indices, utility: Floats, votes: Indices
+) -> Indices:
+    """Return each column's step, and add its selections to `votes`. The columns not in `order` select nothing."""
+    chosen = starts[:-1].copy()
+    for sweep in range(SWEEPS):
+        for column in order:
+            add_votes(votes, degrees, step_pairs, starts[column], chosen[column], -ONE)
+            total, best, chosen[column] = 0.0, 0.0, starts[column]
+            for knot in range(starts[column] + 1, starts[column + 1]):
+                value = utility[step_pairs[knot]]
                 if sweep == 0 and value > 0:
-                    value *= _OPENING_SHARE
-                elif sweep > 0 and votes[step_pairs[step]] > 0:
-                    value *= _SECOND_SIDE_SHARE
-                total += (degrees[step] - degrees[step - 1]) * value
+                    value *= OPENING_SHARE
+                elif sweep > 0 and votes[step_pairs[knot]] > 0:
+                    value *= SECOND_SIDE_SHARE
+                total += (degrees[knot] - degrees[knot - 1]) * value
                 if total > best + 1e-12:
-                    best, chosen[node] = total, step
-            _vote(votes, degrees, step_pairs, starts[node], chosen[node], ONE)
-    return chosen, votes
-
-
-@kernel
-def _vote(votes: Indices, degrees: Indices, step_pairs: Indices, start: int, chosen: int, vote: int) -> None:
-    """Add `vote` to each pair in the support at step `chosen`."""
-    for step in range(start + 1, chosen + 1):
-        votes[step_pairs[step]] += vote * (degrees[step] - degrees[step - 1])
+                    best, chosen[column] = total, knot
+            add_votes(votes, degrees, step_pairs, starts[column], chosen[column], ONE)
+    return chosen

@@ -1,8 +1,8 @@
-"""The probability that a pair is an edge, by the two-groups model of Efron (2008).
+"""The posterior probability that a pair is an edge, by the two-groups model of Efron (2008).
 
-Without an edge a pair's z is standard normal. With one, |z| comes from a mixture of six bumps, from 1.25 to 10.
-The share of pairs that are edges, the weights of the bumps and the share of edges that are positive are estimated from
-all pairs by EM. Small scores are only counted, since most of them belong to pairs that were never candidates.
+Without an edge a pair's z is standard normal. With one, |z| comes from a mixture of normal components. The share of
+pairs that are edges and the components' weights are estimated from all pairs by EM. The sign of z plays no part, so
+that reverse scoring a variable changes nothing.
 """
 
 import math
@@ -12,92 +12,97 @@ import numpy as np
 from nodewise.arrays import Floats, Indices
 from nodewise.runtime.compiled import kernel, step
 
-_CENTRES = np.array([1.25, 2.0, 3.0, 4.5, 7.0, 10.0])
-_WIDTHS = np.sqrt(1 + (_CENTRES / 4) ** 2)
-_SMALL = 2.5
-_MOST_STEPS = 30
-_SETTLED = 1e-3
-_MOST_DENSITY = 0.8
-_PRIOR_ABSENT = 6
+COMPONENT_MEANS = np.array([1.25, 2.0, 3.0, 4.5, 7.0, 10.0])
+"""Of an edge's |z|. A component with mean m has the variance 1 + (m / 4)^2, so that the components overlap."""
+CENSORED_BELOW = 2.5
+"""Smaller scores are only counted in the fit, since most of them belong to pairs that were never candidates."""
+MOST_DENSITY = 0.8
+"""Of edges among all pairs."""
+MOST_PRIOR = 0.5
+"""The graph's shape raises no pair's prior probability beyond this."""
+NULL_PSEUDOCOUNT = 6
 """Imagined pairs with no edge. Without them, a few chance scores would make a small graph seem full of faint edges."""
-_TEMPER = 0.8
-"""Each z takes its pair's neighbours as given. They are not, and so the log odds run too far by about this factor."""
-_DOUBT = 3.0
-"""The log-likelihood that the model must gain over an empty graph to be as credible. It keeps noise empty."""
+LOG_ODDS_SHRINKAGE = 0.8
+"""Each z takes its pair's neighbours as known. They are not, and so the log odds run too far by about this factor."""
+NULL_LOG_PRIOR_ODDS = 3.0
+"""The log likelihood that the mixture must gain over an empty graph to be as credible. It keeps noise empty."""
+
+_COMPONENT_SDS = np.sqrt(1 + (COMPONENT_MEANS / 4) ** 2)
+_MOST_STEPS, _SETTLED = 30, 1e-3
 
 
 def _share_small(centre: float, width: float) -> float:
-    return (math.erf((_SMALL - centre) / width / 2**0.5) + math.erf((_SMALL + centre) / width / 2**0.5)) / 2
+    return (
+        math.erf((CENSORED_BELOW - centre) / width / 2**0.5) + math.erf((CENSORED_BELOW + centre) / width / 2**0.5)
+    ) / 2
 
 
-_SMALL_RATIOS = np.array(list(map(_share_small, _CENTRES, _WIDTHS))) / _share_small(0, 1)
+_SMALL_RATIOS = np.array(list(map(_share_small, COMPONENT_MEANS, _COMPONENT_SDS))) / _share_small(0, 1)
 
 _PER_UNIT = 100
-_SIZES = np.arange(_CENTRES[-1] * _PER_UNIT + 1)[:, None] / _PER_UNIT
-_LOBES = np.exp((_SIZES**2 - (np.array([_SIZES - _CENTRES, _SIZES + _CENTRES]) / _WIDTHS) ** 2) / 2)
-_RATIOS: Floats = _LOBES.mean(axis=0) / _WIDTHS
-"""For each |z| on a fine grid, and each bump: the density of |z| with such an edge, over that with none."""
+_SIZES = np.arange(COMPONENT_MEANS[-1] * _PER_UNIT + 1)[:, None] / _PER_UNIT
+_LOBES = np.exp(
+    (_SIZES**2 - (np.array([_SIZES - COMPONENT_MEANS, _SIZES + COMPONENT_MEANS]) / _COMPONENT_SDS) ** 2) / 2
+)
+_RATIOS: Floats = _LOBES.mean(axis=0) / _COMPONENT_SDS
+"""For each |z| on a fine grid, and each component: the density of |z| with such an edge, over that with none."""
 
 
 @step
 def _place(z: float) -> int:
-    return int(abs(z) * _PER_UNIT + 0.5) if abs(z) < _CENTRES[-1] else len(_RATIOS) - 1
+    return int(abs(z) * _PER_UNIT + 0.5) if abs(z) < COMPONENT_MEANS[-1] else len(_RATIOS) - 1
 
 
 @kernel
 def probabilities(z: Floats, rates: Floats, pairs: int) -> Floats:
     """`rates` say how many times likelier than average each candidate is an edge before its own z is seen."""
-    large = np.flatnonzero(np.abs(z) > _SMALL)
-    density, weights, positive, gain = _fitted(rates, z, large, pairs)
-    credible, result = 1 / (1 + np.exp(_DOUBT - gain)), np.empty(len(z))
+    large = np.flatnonzero(np.abs(z) > CENSORED_BELOW)
+    density, weights, gain = _fitted(rates, z, large, pairs)
+    credible, result = 1 / (1 + np.exp(NULL_LOG_PRIOR_ODDS - gain)), np.empty(len(z))
     for pair in range(len(z)):
         prior, ratio = _prior(density, rates[pair]), _mixed(weights, _RATIOS[_place(z[pair])])
-        odds = prior / (1 - prior) * ratio * 2 * (positive if z[pair] > 0 else 1 - positive)
-        odds **= _TEMPER
+        odds = prior / (1 - prior) * ratio
+        odds **= LOG_ODDS_SHRINKAGE
         result[pair] = credible * odds / (1 + odds)
     return result
 
 
 @step
 def _prior(density: float, rate: float) -> float:
-    return min(density * rate, max(density, 0.5))
+    return min(density * rate, max(density, MOST_PRIOR))
 
 
 @kernel
-def _fitted(rates: Floats, z: Floats, large: Indices, pairs: int) -> tuple[float, Floats, float, float]:
-    """Return the density of edges, the bumps' weights, the positive share, and the log-likelihood over no edges."""
-    bumps, small = len(_CENTRES), max(pairs - len(large), 0)
-    density, positive = min((len(large) + 1) / (pairs + 2), _MOST_DENSITY), 0.5
-    weights, counts = np.full(bumps, 1 / bumps), np.empty(bumps)
+def _fitted(rates: Floats, z: Floats, large: Indices, pairs: int) -> tuple[float, Floats, float]:
+    """Return the density of edges, the components' weights, and the log-likelihood over no edges."""
+    components, small = len(COMPONENT_MEANS), max(pairs - len(large), 0)
+    density = min((len(large) + 1) / (pairs + 2), MOST_DENSITY)
+    weights, counts = np.full(components, 1 / components), np.empty(components)
     edges = 0.0
     for _ in range(_MOST_STEPS):
         scale = small * density / (1 - density + density * _mixed(weights, _SMALL_RATIOS))
-        for bump in range(bumps):
-            counts[bump] = scale * weights[bump] * _SMALL_RATIOS[bump]
-        seen, above = 0.0, 0.0
+        for component in range(components):
+            counts[component] = scale * weights[component] * _SMALL_RATIOS[component]
         for pair in large:
             prior, ratios = _prior(density, rates[pair]), _RATIOS[_place(z[pair])]
-            signed, ratio = prior * 2 * (positive if z[pair] > 0 else 1 - positive), _mixed(weights, ratios)
-            scale = signed / (1 - prior + signed * ratio)
-            for bump in range(bumps):
-                counts[bump] += scale * weights[bump] * ratios[bump]
-            seen += scale * ratio
-            above += scale * ratio * (z[pair] > 0)
+            scale = prior / (1 - prior + prior * _mixed(weights, ratios))
+            for component in range(components):
+                counts[component] += scale * weights[component] * ratios[component]
         before, edges = edges, counts.sum()
-        density, positive = min(max(edges, 0.5) / (pairs + _PRIOR_ABSENT), _MOST_DENSITY), (above + 2) / (seen + 4)
-        for bump in range(bumps):
-            weights[bump] = (counts[bump] + 1 / bumps) / (edges + 1)
+        density = min(max(edges, 0.5) / (pairs + NULL_PSEUDOCOUNT), MOST_DENSITY)
+        for component in range(components):
+            weights[component] = (counts[component] + 1 / components) / (edges + 1)
         if abs(edges - before) < _SETTLED * edges:
             break
     gain = small * np.log(1 - density + density * _mixed(weights, _SMALL_RATIOS))
     for pair in large:
         gain += np.log(1 - density + density * _mixed(weights, _RATIOS[_place(z[pair])]))
-    return density, weights, positive, gain
+    return density, weights, gain
 
 
 @step
 def _mixed(weights: Floats, ratios: Floats) -> float:
     total = 0.0
-    for bump in range(len(weights)):
-        total += weights[bump] * ratios[bump]
+    for component in range(len(weights)):
+        total += weights[component] * ratios[component]
     return total

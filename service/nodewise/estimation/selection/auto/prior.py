@@ -12,10 +12,12 @@ import numpy as np
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.estimation.data.sample import Sample
 from nodewise.estimation.graph.edges import partners_of
+from nodewise.estimation.selection.auto.mixture import MOST_PRIOR
 from nodewise.runtime.compiled import kernel
 
-_LEAST_KAPPA = 0.5
-_PRIOR_COUNT = 10.0
+LEAST_GAMMA_SHAPE = 0.5
+"""The least shape of the gamma distribution that is fitted to the nodes' expected degrees."""
+SHAPE_PSEUDOCOUNT = 10.0
 """The weight, in nodes or in pairs, of the plainer model that each estimate is drawn towards."""
 
 
@@ -74,17 +76,17 @@ def _rates(
     # A node's role decides how many chances of an edge it has, so it is compared with its like.
     roles = regressed + 2 * offered
     by_degree = [_by_degree(degrees, roles == role) for role in range(1, 4)]
-    near_density = (closed + _PRIOR_COUNT * density) / (near_pairs + _PRIOR_COUNT)
+    near_density = (closed + SHAPE_PSEUDOCOUNT * density) / (near_pairs + SHAPE_PSEUDOCOUNT)
     far_density = (edges - closed + 0.5) / (max(pairs - near_pairs, 0) + 1)
     clustered = near_density > far_density
     rates = np.empty(len(graph))
     for pair in range(len(graph)):
         ends = 1.0
         for node in (sources[pair], targets[pair]):
-            # A pair's own edge is left out of its ends' degrees, or every edge would vouch for itself.
+            # The degree leaves the pair itself out, so that no edge is counted as evidence for itself.
             ends *= by_degree[roles[node] - 1][degrees[node] - graph[pair]]
-        chance = near_density if clustered and near[pair] else ends * (far_density if clustered else density)
-        rates[pair] = min(chance, max(density, 0.5)) / density
+        prior = near_density if clustered and near[pair] else ends * (far_density if clustered else density)
+        rates[pair] = min(prior, max(density, MOST_PRIOR)) / density
     return rates
 
 
@@ -99,8 +101,8 @@ def _by_degree(degrees: Indices, counted: Mask) -> Floats:
             mean += degree / nodes
             squares += degree * degree / nodes
     if mean > 0:
-        kappa = max(mean * mean / max(squares - mean * mean - mean, 1e-9), _LEAST_KAPPA)
+        kappa = max(mean * mean / max(squares - mean * mean - mean, 1e-9), LEAST_GAMMA_SHAPE)
         for degree in range(len(rates)):
-            smooth = _PRIOR_COUNT * (degree + kappa) / (mean + kappa)
-            rates[degree] = ((degree + 1) * counts[degree + 1] / mean + smooth) / (counts[degree] + _PRIOR_COUNT)
+            smooth = SHAPE_PSEUDOCOUNT * (degree + kappa) / (mean + kappa)
+            rates[degree] = ((degree + 1) * counts[degree + 1] / mean + smooth) / (counts[degree] + SHAPE_PSEUDOCOUNT)
     return rates

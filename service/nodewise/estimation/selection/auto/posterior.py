@@ -1,0 +1,80 @@
+"""Each candidate's posterior probability of being an edge, and the cut that makes a graph of those probabilities."""
+
+import numpy as np
+
+from nodewise.arrays import Floats, Indices, Mask
+from nodewise.estimation.evidence.scores import Evidence
+from nodewise.estimation.selection.auto.mixture import probabilities
+from nodewise.estimation.selection.auto.prior import Prior
+from nodewise.runtime.compiled import kernel
+from nodewise.runtime.pool import Pool
+
+ROUNDS = 4
+"""Of scoring the pairs and revising the graph. The first is left out of the average, since its graph is a guess."""
+CUT = 0.45
+"""A pair raises the expected F1 if its probability is above half of that F1 (Lipton and others 2014), which is about
+0.9 where the cut matters."""
+MOST_FALSE_SHARE = 0.25
+"""The cut is raised until no greater share of the pairs above it is expected to be false."""
+MOST_GROWTH = 2
+"""In an irregular sample, a graph has at most this many times the pairs that are marginally associated."""
+
+
+def posterior_means(evidence: Evidence, pool: Pool) -> tuple[Floats, Floats, Floats]:
+    """Return each candidate's probability, z and partial correlation, as means over the rounds but the first."""
+    sample, found, graph = evidence.model.sample, evidence.candidates, evidence.first_graph
+    prior, total, most = Prior(sample, found.sources, found.targets), np.zeros((3, len(graph))), len(graph)
+    if evidence.irregular:
+        # In such data, false edges give rise to more: columns with a spike in one row form a clique.
+        marginal = probabilities(evidence.given(np.zeros(len(graph), bool))[0], np.ones(len(graph)), sample.pairs)
+        most = MOST_GROWTH * int(np.count_nonzero(marginal >= CUT))
+    for round_number in range(ROUNDS):
+        pool.check()
+        z, sizes = evidence.given(graph)
+        # The first graph's shape counts only as far as it stands out from chance.
+        shape = graph if round_number else graph & (z * z > 2 * np.log(sample.pairs))
+        posterior = probabilities(z, prior.rates(shape), sample.pairs)
+        if evidence.irregular and np.count_nonzero(posterior >= CUT) > most:
+            posterior[np.argsort(-np.abs(z), kind="stable")[most:]] = 0.0
+        before, graph = graph, revised(graph, posterior - 0.5, found.sources, found.targets, sample.p)
+        if round_number:
+            settled = graph.tobytes() == before.tobytes()  # then the later rounds would repeat this one
+            total += np.array([posterior, z, sizes]) * ((ROUNDS - round_number if settled else 1) / (ROUNDS - 1))
+            if settled:
+                break
+    return np.minimum(total[0], 1.0), total[1], total[2]
+
+
+def cut_of(posterior: Floats) -> float:
+    """Return the probability from which a pair is an edge."""
+    falling = -np.sort(-posterior[posterior >= CUT])
+    kept = np.count_nonzero(falling.cumsum() >= (1 - MOST_FALSE_SHARE) * np.arange(1, len(falling) + 1))
+    if kept == len(falling):
+        return CUT
+    return float(falling[kept - 1 : kept + 1].mean()) if kept else 1 - MOST_FALSE_SHARE
+
+
+@kernel
+def revised(graph: Mask, margins: Floats, sources: Indices, targets: Indices, p: int) -> Mask:
+    """Add and remove the clearest pairs. `margins` are the candidates' probabilities less one half.
+
+    Two neighbours that can stand in for each other both look needless while both are in, and both look needed while
+    both are out. So a pair changes only if it is the clearest change of its kind at an end with the fewest neighbours,
+    which is the end that can tell best.
+    """
+    degrees, best_out, worst_in = np.zeros(p, np.int64), np.zeros(p), np.zeros(p)
+    for pair in range(len(graph)):
+        for node in (sources[pair], targets[pair]):
+            if graph[pair]:
+                degrees[node] += 1
+                worst_in[node] = min(worst_in[node], margins[pair])
+            else:
+                best_out[node] = max(best_out[node], margins[pair])
+    result = graph.copy()
+    for pair in range(len(graph)):
+        fewest, margin = min(degrees[sources[pair]], degrees[targets[pair]]), margins[pair]
+        for node in (sources[pair], targets[pair]):
+            clearest = 0 > margin <= worst_in[node] if graph[pair] else margin >= best_out[node]
+            if degrees[node] == fewest and clearest:
+                result[pair] = not graph[pair]
+    return result
