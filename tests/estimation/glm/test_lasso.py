@@ -126,6 +126,6 @@ def test_merging_rows_changes_no_coefficient():
     model = model_of(from_rows(Rows(values, variables, gaps="pairwise"), Design(), SERIAL), SERIAL)
     assert 0 < len(patterns(model.columns, 0, np.arange(4))[0]) <= 2 * 3 * 3 * 4
     everything, penalties = Edges(4, *np.triu_indices(4, 1), np.zeros(6), np.zeros(6)), np.full(4, 0.005)
-    merged, [whole] = model.within(everything, penalties, SERIAL), model.path(penalties[None], SERIAL)
+    merged, [whole] = model.restricted(everything, penalties, SERIAL), model.path(penalties[None], SERIAL)
     assert merged.coefficients.dense() == pytest.approx(whole.coefficients.dense(), abs=1e-6)
     assert merged.unexplained == pytest.approx(whole.unexplained)
