@@ -60,6 +60,17 @@ def test_em_maximises_the_likelihood():
     assert sample.gram.exact * np.outer(sample.moments.sd, sample.moments.sd) == pytest.approx(covariance, abs=1e-4)
 
 
+@pytest.mark.parametrize("method", ["pairwise", "em"])
+def test_a_weight_counts_as_so_many_copies_of_a_row(method):
+    X, repeats = with_gaps(chain(150, 5), 0.2), np.random.default_rng(1).integers(1, 6, 150)
+    weighted = from_rows(Rows(X, gaps=method, weights=repeats * 0.3), Design(), SERIAL)
+    copied = from_rows(Rows(X.repeat(repeats, axis=0), gaps=method), Design(), SERIAL)
+    assert weighted.gram.exact == pytest.approx(copied.gram.exact, abs=1e-9)
+    assert weighted.moments.mean == pytest.approx(copied.moments.mean, abs=1e-9)
+    assert weighted.moments.sd == pytest.approx(copied.moments.sd, abs=1e-9)
+    assert np.array_equal(weighted.overlaps, pd.DataFrame(X).notna().T.astype(int) @ ~np.isnan(X))
+
+
 @pytest.mark.parametrize("transform", ["none", "rank"])
 @pytest.mark.parametrize("missing", ["drop", "pairwise", "em"])
 @pytest.mark.parametrize("tuning", [rule for rule in RULES if rule != "fixed"])

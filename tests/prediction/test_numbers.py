@@ -7,9 +7,9 @@ from scipy.stats import multivariate_normal
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
 import nodewise
+from nodewise.estimation.data.normal import Normal
 from nodewise.estimation.models.gaussian.dempster import precision_with_zeros
 from nodewise.estimation.simulation import simulate
-from nodewise.prediction.normal import Normal
 from nodewise.preparation.steps.normal_scores import NormalScores
 from nodewise.runtime.pool import SERIAL
 
@@ -50,7 +50,7 @@ def test_each_cell_given_the_present_ones():
     covariance, rows = np.linalg.inv(precision), random.standard_normal((40, 12))
     rows[random.random(rows.shape) < np.linspace(0, 0.8, 40)[:, None]] = np.nan
     rows = rows.repeat(2, axis=0) * random.uniform(0.5, 2, (80, 1))
-    found = Normal.of(precision).given(rows)
+    found = Normal(precision).given(rows)
     for at, row in enumerate(rows):
         present = ~np.isnan(row)
         for cell in range(12):

@@ -7,10 +7,10 @@ from typing import TypeVar
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
+from nodewise.estimation.data.normal import Conditionals
 from nodewise.prediction.columns import after_steps, before_steps, log_slopes, standardised
 from nodewise.prediction.discrete import Discrete, count_at, judged
 from nodewise.prediction.model import Model, damaged
-from nodewise.prediction.normal import Conditionals
 from nodewise.runtime import cancellation
 from nodewise.runtime.chunks import slices
 from nodewise.runtime.pool import Pool

@@ -8,10 +8,10 @@ pseudo-likelihood. Gaps are integrated out.
 import numpy as np
 
 from nodewise.arrays import Floats
+from nodewise.estimation.data.normal import Normal
 from nodewise.prediction.cells import Cells, in_chunks
 from nodewise.prediction.columns import log_slopes
 from nodewise.prediction.model import Model
-from nodewise.prediction.normal import Normal
 from nodewise.prediction.plain import plain_scores
 from nodewise.runtime.pool import Pool
 
@@ -30,7 +30,7 @@ def _of_any_rows(model: Model, values: Floats, pool: Pool) -> Floats:
     others = np.setdiff1d(np.arange(len(model.layout.owners) - model.layout.hidden), own)
     rest = None
     if len(others):
-        rest = Normal.of(np.linalg.inv(np.linalg.inv(model.normal.matrix)[np.ix_(others, others)]))
+        rest = Normal(np.linalg.inv(np.linalg.inv(model.normal.matrix)[np.ix_(others, others)]))
 
     def of_chunk(rows: Floats) -> Floats:
         cells = Cells.of(model, rows)

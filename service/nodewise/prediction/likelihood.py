@@ -3,12 +3,13 @@
 The nodes' columns come first. Those of covariates and of hidden causes follow, and are joined to all others.
 """
 
+from itertools import islice
+
 import numpy as np
 
 from nodewise.arrays import Floats, Mask
+from nodewise.estimation.data.normal import em_iterates
 from nodewise.estimation.models.gaussian.dempster import precision_with_zeros
-from nodewise.prediction.normal import Normal
-from nodewise.runtime.chunks import slices
 from nodewise.runtime.pool import Pool
 
 _MOST_ROUNDS, _SETTLED = 30, 5e-3
@@ -18,26 +19,19 @@ def by_em(
     standard: Floats, weights: Floats, joined: Mask, nodes: int, hidden: int, pool: Pool
 ) -> tuple[Floats, Floats, Floats]:
     """Return the mean, the precision, and the centred rows with their gaps filled."""
-    absent, (n, width) = np.isnan(standard), standard.shape
-    gappy, filled, shares = np.flatnonzero(absent.any(axis=1)), np.nan_to_num(standard), weights / weights.sum()
-    unknown, constant = absent.mean(axis=0), np.flatnonzero(np.fmax.reduce(np.abs(standard)) < 1e-3)
-    if hidden:
-        filled[:, -hidden:], unknown[-hidden:] = _principal_components(filled[:, :nodes], hidden)
-    gap_sums, earlier = np.diag(n * unknown), np.full((width, width), np.inf)
-    for _ in range(_MOST_ROUNDS):
-        centre = shares @ filled
-        weighted = (filled - centre) * np.sqrt(shares)[:, None]
-        covariance = weighted.T @ weighted + gap_sums / n
+    (n, width), constant = standard.shape, np.flatnonzero(np.fmax.reduce(np.abs(standard)) < 1e-3)
+    start = _principal_components(np.nan_to_num(standard[:, :nodes]), hidden) if hidden else None
+
+    def precision_of(covariance: Floats) -> Floats:
         covariance[constant, constant] = 1.0
-        precision = _precision(covariance, joined, nodes, n, pool)
-        change = np.abs(covariance - earlier)[joined].max() * precision.diagonal().max() ** 0.5
-        if not len(gappy) or change < _SETTLED:
+        return _precision(covariance, joined, nodes, n, pool)
+
+    earlier, rounds = np.full((width, width), np.inf), _MOST_ROUNDS if np.isnan(standard).any() else 1
+    for now in islice(em_iterates(standard, weights, precision_of, pool, start), rounds):
+        if np.abs(now.covariance - earlier)[joined].max() * now.precision.diagonal().max() ** 0.5 < _SETTLED:
             break
-        normal, earlier, gap_sums = Normal.of(precision), covariance, np.zeros((width, width))
-        for part in slices(len(gappy), max(10**9 // width**3, 1)):
-            pool.check()
-            filled[gappy[part]] = centre + normal.given(standard[gappy[part]] - centre, gap_sums).filled
-    return centre, precision, filled - centre
+        earlier = now.covariance
+    return now.mean, now.precision, now.filled - now.mean
 
 
 def _principal_components(rows: Floats, count: int) -> tuple[Floats, Floats]:

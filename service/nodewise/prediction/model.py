@@ -11,8 +11,9 @@ from pydantic import ValidationError
 import nodewise.preparation.steps  # noqa: F401 (each step's file defines its stored form)
 from nodewise.arrays import Floats, Indices
 from nodewise.errors import InputError, error_at, pointer_token
+from nodewise.estimation.data.definiteness import is_positive_definite
+from nodewise.estimation.data.normal import Normal
 from nodewise.prediction.columns import Layout, written_levels
-from nodewise.prediction.normal import Normal
 from nodewise.preparation.serving import StoredStep
 from nodewise.schemas.model import FORMAT, ModelDocument, Part, StoredVariable, ascends
 from nodewise.variables import Variable
@@ -93,10 +94,10 @@ class Model:
         entries, width = self.document.precision, len(self.document.means)
         matrix = np.zeros((width, width))
         matrix[entries.rows, entries.columns] = entries.values
-        try:
-            return Normal.of(np.triu(matrix) + np.triu(matrix, 1).T)
-        except np.linalg.LinAlgError:
-            raise damaged("/precision", "the matrix is not positive definite") from None
+        matrix = np.triu(matrix) + np.triu(matrix, 1).T
+        if not is_positive_definite(matrix):
+            raise damaged("/precision", "the matrix is not positive definite")
+        return Normal(matrix)
 
 
 def _validated(part: type[PartT], given: Mapping[str, Any], pointer: str) -> PartT:

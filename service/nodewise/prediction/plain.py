@@ -5,12 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.estimation.cholesky import solve
 from nodewise.estimation.sparse import Sparse
 from nodewise.prediction.model import Model
-from nodewise.prediction.normal import connected_gaps
-from nodewise.runtime.chunks import for_kernel, over_chunks, slices
-from nodewise.runtime.compiled import ZERO, kernel
+from nodewise.runtime.chunks import over_chunks
+from nodewise.runtime.compiled import kernel
 from nodewise.runtime.pool import Pool, joined
 
 _ROWS_AT_ONCE = 32
@@ -32,43 +30,6 @@ def plain_scores(model: Model, values: Floats, pool: Pool) -> PlainScores:
     )
     constant = model.normal.log_determinant - np.sum(np.log(2 * np.pi) + 2 * np.log(scales))
     return PlainScores((constant - forms) / 2, scores, blamed)
-
-
-def plainly_completed(model: Model, values: Floats, pool: Pool) -> Floats:
-    """A wild cell may leave the gaps of its row infinite or NaN."""
-    completed, (means, scales), precision = np.empty(values.shape), model.moments, model.normal.precision
-
-    def fill(_: None, part: slice) -> None:
-        _fill(for_kernel(values[part]), means, scales, precision, completed[part])
-
-    list(pool.local().map(fill, None, slices(len(values), 10**9 // len(means) ** 3 + 1), values.size * 1e-8))
-    return completed
-
-
-@kernel
-def _fill(rows: Floats, means: Floats, scales: Floats, precision: Sparse, completed: Floats) -> None:
-    indptr, indices, values = precision
-    p = len(means)
-    places, roots, gaps = np.full(p, -1), np.empty(p, np.int64), np.empty(p, np.int64)
-    pulls, block = np.empty(p), np.empty((p, p))
-    for at in range(len(rows)):
-        row, count = rows[at], 0
-        for j in range(p):
-            completed[at, j], roots[count] = row[j], j
-            count += np.isnan(row[j])
-        for root in roots[:count]:
-            size = connected_gaps(precision, row, root, ZERO, places, gaps, block) if places[root] < 0 else ZERO
-            for a in range(size):
-                pull = 0.0
-                for entry in range(indptr[gaps[a]], indptr[gaps[a] + 1]):
-                    other = indices[entry]
-                    pull -= 0.0 if places[other] >= 0 else values[entry] * (row[other] - means[other]) / scales[other]
-                pulls[a] = pull
-            solve(block, size, pulls)
-            for a in range(size):
-                completed[at, gaps[a]] = means[gaps[a]] + scales[gaps[a]] * pulls[a]
-        for root in roots[:count]:
-            places[root] = -1
 
 
 @kernel
