@@ -9,6 +9,7 @@ from nodewise.estimation.data.rows import Rows
 from nodewise.estimation.data.sample import from_rows
 from nodewise.estimation.design import Design
 from nodewise.estimation.selection import RULES
+from nodewise.estimation.transforms.imputation import imputation
 from nodewise.estimation.transforms.normal_scores import normal_scores
 from nodewise.runtime.pool import SERIAL
 from tests.reference import chain, pairs
@@ -69,6 +70,27 @@ def test_a_weight_counts_as_so_many_copies_of_a_row(method):
     assert weighted.moments.mean == pytest.approx(copied.moments.mean, abs=1e-9)
     assert weighted.moments.sd == pytest.approx(copied.moments.sd, abs=1e-9)
     assert np.array_equal(weighted.overlaps, pd.DataFrame(X).notna().T.astype(int) @ ~np.isnan(X))
+
+
+def imputed(X, weights=None):
+    rows = Rows(X, weights=weights)
+    return imputation(rows, SERIAL).apply(rows, SERIAL).values
+
+
+@pytest.mark.parametrize("share", [0.05, 0.3], ids=["means", "draws"])
+def test_filled_values_ignore_the_order_units_and_signs_of_columns(share):
+    X, random = with_gaps(chain(300, 12, link=0.6), share), np.random.default_rng(2)
+    order, units = random.permutation(12), random.choice([-1, 1], 12) * 10.0 ** random.uniform(-3, 3, 12)
+    assert imputed(X[:, order] * units + 5) == pytest.approx(imputed(X)[:, order] * units + 5, rel=1e-6)
+
+
+def test_gaps_are_filled_as_in_the_weighted_population():
+    X = chain(1200, 4, link=0.8)
+    X[600:] = X[600:] * [1, -1, 1, -1] + 3
+    gappy = with_gaps(X, 0.05)
+    errors = (imputed(gappy, np.repeat([1.0, 1e-3], 600)) - X)[:600][np.isnan(gappy[:600])]
+    best = np.mean(1 / np.linalg.inv(np.cov(X[:600].T)).diagonal())
+    assert np.mean(errors**2) < 1.3 * best
 
 
 @pytest.mark.parametrize("transform", ["none", "rank"])

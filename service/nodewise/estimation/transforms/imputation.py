@@ -4,6 +4,9 @@ It alternates between estimating a network and putting each cell's conditional m
 of Städler and Bühlmann (2012) with nodewise regressions for the M step. A conditional mean lacks the cell's own noise.
 That biases second neighbours by about the share of gaps times a squared partial correlation, so the noise is drawn
 back in where the rows are many enough to show that.
+
+The conditional means are those of `data.normal`, but found by iteration: in a wide row the connected gaps run into
+thousands, which are too many to factorise, and the regressions need not agree with any one precision matrix.
 """
 
 from dataclasses import dataclass, replace
@@ -11,6 +14,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
+from nodewise.estimation.data.missing import standardised
 from nodewise.estimation.data.moments import Moments, reciprocal
 from nodewise.estimation.data.rows import Rows, Step
 from nodewise.estimation.data.sample import from_rows
@@ -23,12 +27,16 @@ from nodewise.runtime.chunks import slices
 from nodewise.runtime.compiled import kernel
 from nodewise.runtime.pool import Pool
 
-_SWEEPS, _MOST_ROUNDS = 12, 40
+_SWEEPS = 12
+"""Over a row's gaps. Two neighbours that correlate by 0.8 are then within 1% of their limit."""
+_MOST_ROUNDS = 40
 _ROWS_PER_CHUNK = 64
-_FURTHEST = 6.0
-_SHOWS_BIAS = 3.0
+_LARGEST_FILL = 6.0
+"""In standard deviations, so that regressions that disagree cannot make the sweeps diverge."""
+_DETECTABLE_BIAS = 3.0
 """The share of gaps times the root of the number of rows, from which noise is drawn."""
 _FEWEST_SHARED, _EXPECTED_SHARED = 3, 12
+"""Where chance would give a pair 12 rows, it gives fewer than 3 once in 2,000 times."""
 _MOST_PAIRS = 4_000_000
 
 
@@ -40,7 +48,9 @@ class Imputation(Step):
     coefficients: Sparse
     """Between standardised columns."""
     noise: Floats
-    """The sd of what is drawn for each column."""
+    """The sd of what is drawn for each column, with the sign that `_canonical` gives the column."""
+    order: Indices
+    """In which a row's gaps are visited."""
     apart: Indices
     """Both orders of each pair that `never_together` finds. Only filled cells could vouch for an edge between them."""
     draw: int = 0
@@ -53,7 +63,7 @@ class Imputation(Step):
         def fill(_: None, part: slice) -> None:
             # Seeded by a row's place in the table, so that two groups do not draw the same noise.
             seed = part.start if rows.positions is None else int(rows.positions[part.start])
-            _fill(standard[part], *self.coefficients, self.noise, seed + self.draw * len(rows))
+            _fill(standard[part], *self.coefficients, self.noise, self.order, seed + self.draw * len(rows))
 
         list(pool.local().map(fill, None, slices(len(rows), _ROWS_PER_CHUNK), absent.sum() * _SWEEPS * 3e-8))
         filled = np.where(absent, standard * sd + mean, rows.values)
@@ -64,9 +74,12 @@ class Imputation(Step):
         return replace(rows, values=filled, design_effect=rows.design_effect / (1 - min(absent.mean(), 0.9)) ** 2)
 
 
-def imputation(rows: Rows, moments: Moments, pool: Pool) -> Imputation:
+def imputation(rows: Rows, pool: Pool) -> Imputation:
     p, none, share = rows.values.shape[1], np.empty(0, np.int64), float(np.isnan(rows.values).mean())
-    step = Imputation(moments, from_entries(none, none, np.empty(0), p), np.zeros(p), never_together(rows.values))
+    moments, order, signs = _canonical(rows)
+    step = Imputation(
+        moments, from_entries(none, none, np.empty(0), p), np.zeros(p), order, never_together(rows.values)
+    )
     design = Design().forbidding(step.apart)
     plain = replace(rows.settled(), isolated=rows.isolated.union(rows.of_type("categorical").nonzero()[0].tolist()))
     rounds = min(2 + int(20 * share / (1.05 - share)), _MOST_ROUNDS)  # EM slows down as less is left to go by
@@ -78,9 +91,19 @@ def imputation(rows: Rows, moments: Moments, pool: Pool) -> Imputation:
         fit, spread = network.refit, network.sample.moments.sd * reciprocal(moments.sd)
         del network
         slopes = fit.coefficients.values * spread[fit.coefficients.rows] / spread[fit.coefficients.indices]
-        noise = np.sqrt(fit.unexplained) * spread * (share * len(rows) ** 0.5 > _SHOWS_BIAS)
+        noise = np.sqrt(fit.unexplained) * spread * signs * (share * len(rows) ** 0.5 > _DETECTABLE_BIAS)
         step = replace(step, coefficients=fit.coefficients.with_values(slopes), noise=noise, draw=done + 1)
     return step
+
+
+def _canonical(rows: Rows) -> tuple[Moments, Indices, Floats]:
+    """Return the columns' moments, and an order and signs that depend only on their standardised cells.
+
+    So the filled values are the same however the columns are arranged, scaled or reversed.
+    """
+    moments, scores = standardised(rows.values, rows.weights)
+    projections = np.random.default_rng(0).standard_normal(len(rows)) @ scores
+    return moments, np.argsort(np.abs(projections), kind="stable"), np.sign(projections)
 
 
 def never_together(values: Floats) -> Indices:
@@ -100,13 +123,15 @@ def never_together(values: Floats) -> Indices:
 
 
 @kernel
-def _fill(rows: Floats, indptr: Indices, indices: Indices, slopes: Floats, noise: Floats, seed: int) -> None:
+def _fill(
+    rows: Floats, indptr: Indices, indices: Indices, slopes: Floats, noise: Floats, order: Indices, seed: int
+) -> None:
     """Visit a row's gaps in turn: a Gibbs sampler with noise, and Gauss-Seidel's iteration for the mean without."""
     np.random.seed(seed)  # noqa: NPY002 (numba keeps this generator for each thread)
     gaps = np.empty(rows.shape[1], np.int64)
     for row in rows:
         count = 0
-        for node in range(len(row)):
+        for node in order:
             if np.isnan(row[node]):
                 row[node], gaps[count] = 0.0, node
                 count += 1
@@ -115,4 +140,4 @@ def _fill(rows: Floats, indptr: Indices, indices: Indices, slopes: Floats, noise
                 value = noise[node] * np.random.standard_normal() if noise[node] else 0.0  # noqa: NPY002
                 for entry in range(indptr[node], indptr[node + 1]):
                     value += slopes[entry] * row[indices[entry]]
-                row[node] = min(max(value, -_FURTHEST), _FURTHEST)
+                row[node] = min(max(value, -_LARGEST_FILL), _LARGEST_FILL)

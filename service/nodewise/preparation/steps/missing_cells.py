@@ -12,9 +12,12 @@ from nodewise.preparation.rule import PreprocessingRule, Proposal
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.network import SampleOptions
 
-_ROWS_PER_COLUMN_FOR_EM = 8
+_ROWS_PER_COLUMN_FOR_EM, _SHARED_PER_COLUMN_FOR_EM = 8, 3
+"""EM needs so many rows for each column, in all and for each pair. With fewer, its dense covariance is too noisy."""
 _MOST_COLUMNS_FOR_EM = 200
+"""Each row of a round takes the cube of its gaps."""
 _MOST_SHARE_FOR_EM = 0.4
+"""Of cells that are missing. EM converges the more slowly the more are."""
 
 _METHODS = {
     "pairwise": "Where cells were missing, each correlation used the rows that its two variables share.",
@@ -39,7 +42,7 @@ def _propose(stats: ColumnStatistics, symptom: Symptom[None], options: SampleOpt
 
 
 def _filled(stats: ColumnStatistics, symptom: Symptom[None], options: SampleOptions) -> Proposal:
-    return Proposal(imputation(stats.rows, stats.moments, stats.pool), symptom.nodes, _METHODS["filled"])
+    return Proposal(imputation(stats.rows, stats.pool), symptom.nodes, _METHODS["filled"])
 
 
 def _suits_likelihood(stats: ColumnStatistics) -> bool:
@@ -55,7 +58,9 @@ def _suits_likelihood(stats: ColumnStatistics) -> bool:
     taking_part[list(stats.rows.isolated)] = False
     present = (~np.isnan(stats.values[:, taking_part])).astype(np.float32)
     least_shared = (present.T @ present).min(initial=np.inf) * len(stats.rows) / len(present)
-    return bool(present.size and present.mean() >= 1 - _MOST_SHARE_FOR_EM and least_shared >= 3 * p)
+    return bool(
+        present.size and present.mean() >= 1 - _MOST_SHARE_FOR_EM and least_shared >= _SHARED_PER_COLUMN_FOR_EM * p
+    )
 
 
 def _requested(stats: ColumnStatistics, options: SampleOptions) -> Proposal | None:
