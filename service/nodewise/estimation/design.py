@@ -27,6 +27,12 @@ class Design:
     """The same for each term that is never fitted."""
     targets: Mask | None = None
     """The nodes whose edges are reported. The others are regressed only for those edges' other side."""
+    lags: int = 0
+    """In a lagged table, the columns are the nodes at lag 1, then at lag 2 and so on, and last the responses."""
+    links: bool = True
+    """Whether discrete nodes have link functions. Their residuals and their means have none."""
+    lasso: bool = True
+    """Whether lasso coefficients are wanted. If not, the default rule gives exactly the pairs that reach its cut."""
 
     @property
     def unrestricted(self) -> bool:

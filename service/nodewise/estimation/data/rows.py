@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
+from nodewise.estimation.data.coding import Coding, orthogonal_contrasts
 from nodewise.estimation.data.groups import level_codes
 from nodewise.runtime.pool import Pool
 from nodewise.variables import Column, Role, Type, Variable
@@ -70,6 +71,10 @@ class Rows:
     """The degrees of freedom that steps have used up."""
     design_effect: float = 1.0
     """The factor by which dependence between rows raises the variance of a correlation (Kish 1965)."""
+    clustered_by: Literal["subjects", "blocks"] | None = None
+    """What `units` are, where each pair's variance is to be measured between them. Their rows are consecutive."""
+    retained_variance: Floats | None = None
+    """For lagged rows: the share of each column's variance that centring left, relative to an independent series."""
     level_loadings: Floats | None = None
     """Once each row's level, such as its depth, has been taken out: how far each column followed it."""
     steps: tuple[Step, ...] = ()
@@ -138,6 +143,17 @@ class Rows:
             if isinstance(step, Adjustment):
                 columns = step.residuals(columns, self)[0]
         return columns
+
+    def coded(self, nodes: list[int]) -> tuple[Coding, Floats]:
+        """Return the coding of these categorical nodes, and all the columns, with their contrasts adjusted."""
+        tables = (
+            orthogonal_contrasts(self.original[:, at], len(self.variables[at].levels), self.weights) for at in nodes
+        )
+        coding = Coding(self.values.shape[1], dict(zip(nodes, tables, strict=True)))
+        values = coding.columns(np.where(self.of_type("categorical"), self.original, self.values))
+        contrasts = self.adjusted(values[:, coding.is_contrast])
+        values[:, coding.is_contrast] = contrasts if self.gaps else np.nan_to_num(contrasts)
+        return coding, values
 
     def columns(self, nodes: Indices) -> Floats:
         """The nodes ascend. All of them need no copy."""

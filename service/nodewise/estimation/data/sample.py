@@ -8,7 +8,7 @@ import numpy as np
 from nodewise.arrays import Floats, Indices, Mask, Singles
 from nodewise.errors import InputError
 from nodewise.estimation.data import collinearity, gram
-from nodewise.estimation.data.coding import Coding, orthogonal_contrasts
+from nodewise.estimation.data.coding import Coding
 from nodewise.estimation.data.gram import Gram
 from nodewise.estimation.data.missing import estimate_incomplete
 from nodewise.estimation.data.moments import Moments, correlate, standard_rows, unit_columns, weighted_unit_columns
@@ -70,7 +70,8 @@ class Sample:
     @cached_property
     def linked(self) -> Mask:
         """The nodes whose regressions have a link function. None has where levels are read as cuts of normal ones."""
-        return np.zeros(self.p, bool) if self.prepared is None or self.prepared.latent else self.rows.of_type(*LINKED)
+        linear = self.prepared is None or self.prepared.latent or not self.design.links
+        return np.zeros(self.p, bool) if linear else self.rows.of_type(*LINKED)
 
     @cached_property
     def categorical(self) -> Mask:
@@ -155,11 +156,7 @@ def coded(sample: Sample, pool: Pool) -> tuple[Coding, Sample]:
     if not nodes:
         return Coding(sample.p, {}), sample
     rows = sample.rows
-    tables = (orthogonal_contrasts(rows.original[:, at], len(rows.variables[at].levels), rows.weights) for at in nodes)
-    coding = Coding(sample.p, dict(zip(nodes, tables, strict=True)))
-    values = coding.columns(np.where(sample.categorical, rows.original, rows.values))
-    contrasts = rows.adjusted(values[:, coding.is_contrast])
-    values[:, coding.is_contrast] = contrasts if rows.gaps else np.nan_to_num(contrasts)
+    coding, values = rows.coded(nodes)
     isolated = frozenset(np.flatnonzero(~sample.usable[coding.owners]).tolist())
     source = None if rows.source is None else Rows(rows.original[:, coding.owners])
     expanded = replace(rows, values=values, variables=(), isolated=isolated, steps=(), source=source)

@@ -50,10 +50,13 @@ class Evidence:
         """Whether the sample is so small or heavy-tailed that false edges can give rise to more."""
         return self._null.irregular
 
+    def _least_squares(self, graph: Mask) -> tuple[Floats, Floats]:
+        z, sizes = self._sides.given(graph)
+        return _towards_lasso(z, self._entries), sizes
+
     def given(self, graph: Mask) -> tuple[Floats, Floats]:
         """Return each candidate's z and its partial correlation, given both ends' other neighbours in `graph`."""
-        z, sizes = self._sides.given(graph)
-        z = _towards_lasso(z, self._entries)
+        z, sizes = self._least_squares(graph)
         null_sd = min(1 + self.model.sample.effective_n * NEGLIGIBLE_CORRELATION**2, 2) ** 0.5
         z = np.where(self._confirmation.by_likelihood, z, self._null.corrected(z))
         return self._confirmation.confirmed(z, graph) / null_sd, sizes

@@ -10,7 +10,7 @@ from nodewise.runtime.pool import Pool
 
 
 def model_of(sample: Sample, pool: Pool) -> NodeModel:
-    if not sample.linked.any():
+    if not sample.linked.any() and (sample.design.links or not sample.categorical.any()):
         return GaussianModel(sample)
     from nodewise.estimation.models.glm.model import MixedModel
 

@@ -18,8 +18,9 @@ from nodewise.estimation.forecast import Effort, Shape
 from nodewise.estimation.graph.edges import EdgeRule, graph_of
 from nodewise.estimation.models.base import NodeModel
 from nodewise.estimation.pairs import ends_of, keys_of
+from nodewise.estimation.selection.auto.cut import cut_of
 from nodewise.estimation.selection.auto.matching import Matching
-from nodewise.estimation.selection.auto.posterior import cut_of, posterior_means
+from nodewise.estimation.selection.auto.posterior import posterior_means
 from nodewise.estimation.selection.choice import Choice, Posterior, TuningRule
 from nodewise.runtime.pool import Pool
 

@@ -1,9 +1,10 @@
-"""Each candidate's posterior probability of being an edge, and the cut that makes a graph of those probabilities."""
+"""Each candidate's posterior probability of being an edge."""
 
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.estimation.evidence.scores import Evidence
+from nodewise.estimation.selection.auto.cut import CUT
 from nodewise.estimation.selection.auto.mixture import probabilities
 from nodewise.estimation.selection.auto.prior import Prior
 from nodewise.runtime.compiled import kernel
@@ -11,11 +12,6 @@ from nodewise.runtime.pool import Pool
 
 ROUNDS = 4
 """Of scoring the pairs and revising the graph. The first is left out of the average, since its graph is a guess."""
-CUT = 0.45
-"""A pair raises the expected F1 if its probability is above half of that F1 (Lipton and others 2014), which is about
-0.9 where the cut matters."""
-MOST_FALSE_SHARE = 0.25
-"""The cut is raised until no greater share of the pairs above it is expected to be false."""
 MOST_GROWTH = 2
 """In an irregular sample, a graph has at most this many times the pairs that are marginally associated."""
 
@@ -43,15 +39,6 @@ def posterior_means(evidence: Evidence, pool: Pool) -> tuple[Floats, Floats, Flo
             if settled:
                 break
     return np.minimum(total[0], 1.0), total[1], total[2]
-
-
-def cut_of(posterior: Floats) -> float:
-    """Return the probability from which a pair is an edge."""
-    falling = -np.sort(-posterior[posterior >= CUT])
-    kept = np.count_nonzero(falling.cumsum() >= (1 - MOST_FALSE_SHARE) * np.arange(1, len(falling) + 1))
-    if kept == len(falling):
-        return CUT
-    return float(falling[kept - 1 : kept + 1].mean()) if kept else 1 - MOST_FALSE_SHARE
 
 
 @kernel
