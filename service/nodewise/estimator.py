@@ -228,15 +228,15 @@ class NodewiseLasso(BaseEstimator):
 
         The array holds objects if any node's levels are words.
         """
+        from nodewise.prediction.cells import completed_rows
         from nodewise.prediction.columns import as_written
-        from nodewise.prediction.completion import completed_rows
 
         model, values, pool = self._against_model(X)
         completed = as_written(completed_rows(model, values, pool), model.levels)
         return completed if any(isinstance(cell, str) for cell in completed[0]) else completed.astype(float, copy=False)
 
     def _against_model(self, X: Any) -> tuple["Model", Floats, Pool]:
-        from nodewise.prediction.lacks import findings_about
+        from nodewise.prediction.model import findings_about
 
         check_is_fitted(self)
         names, context = getattr(self, "feature_names_in_", None), _context(self.n_jobs)

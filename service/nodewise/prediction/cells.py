@@ -8,7 +8,7 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.estimation.data.normal import Conditionals
-from nodewise.prediction.columns import after_steps, before_steps, log_slopes, standardised
+from nodewise.prediction.columns import after_steps, before_steps, columns_of, log_slopes, standardised
 from nodewise.prediction.discrete import Discrete, count_at, judged
 from nodewise.prediction.model import Model, damaged
 from nodewise.runtime import cancellation
@@ -20,7 +20,9 @@ Outcome = TypeVar("Outcome")
 _CELLS_PER_CHUNK = 2**16
 _SECONDS_PER_CHUNK = 0.2
 _LARGEST_SCORE = 1e12
+"""Keeps a score and its square finite."""
 _POINTS, _WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
+"""Seven points give the mean of a log-normal to 0.1%, for a log standard deviation of up to 2."""
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,11 @@ class Cells:
     @classmethod
     def of(cls, model: Model, values: Floats) -> "Cells":
         prepared = after_steps(values, model.steps)
-        standard = standardised(model.layout.columns(prepared), *model.moments)
+        standard = standardised(columns_of(prepared, model.coding), *model.moments)
         gaps, conditionals, discrete = np.isnan(prepared[:, : len(model.nodes)]), model.normal.given(standard), {}
         for each in model.document.regressions:
             cells = np.where(gaps[:, each.node], np.nan, values[:, each.node])
-            own, near = np.flatnonzero(model.layout.owners == each.node), np.array(each.columns, np.int64)
+            own, near = np.flatnonzero(model.coding.owners == each.node), np.array(each.columns, np.int64)
             neighbours = model.normal.unaware_of(own, near, standard, conditionals)
             discrete[each.node] = judged(each, model.nodes[each.node], cells, neighbours)
             cancellation.check()
@@ -53,7 +55,7 @@ class Cells:
 
     def deviates(self) -> Floats:
         """Return each cell's residual in standard deviations, and NaN for a gap."""
-        normal, own = self.conditionals, self.model.layout.starts[: len(self.model.nodes)]
+        normal, own = self.conditionals, self.model.coding.starts[: len(self.model.nodes)]
         deviates = ((self.standard - normal.means) / np.sqrt(normal.variances)).take(own, axis=1)
         for node, found in self.discrete.items():
             deviates[:, node] = found.deviates
@@ -67,7 +69,7 @@ class Cells:
         model, suspicion = self.model, deviates**2 / 2
         if model.steps:
             nodes = np.arange(len(model.nodes))
-            centres = before_steps(model.moments[0][model.layout.starts[nodes]], nodes, model.steps)
+            centres = before_steps(model.moments[0][model.coding.starts[nodes]], nodes, model.steps)
             thinning = log_slopes(centres[None], model.steps) - log_slopes(self.given, model.steps)[:, nodes]
             suspicion += np.nan_to_num(thinning, posinf=0.0, neginf=0.0)
         return np.fmax(suspicion, -np.inf).argmax(axis=1)
@@ -103,7 +105,7 @@ class Cells:
     def _averaged(self, wanted: Mask, deviates: Floats, weights: Floats) -> Floats:
         model, normal, averages = self.model, self.conditionals, np.zeros(wanted.shape)
         rows, nodes = np.nonzero(wanted)
-        columns = model.layout.starts[nodes]
+        columns = model.coding.starts[nodes]
         origins, units = (moment[columns] for moment in model.moments)
         means = origins + units * normal.means[rows, columns]
         sd = units * np.sqrt(normal.variances[rows, columns]) * model.spreads[nodes]
@@ -118,6 +120,15 @@ class Cells:
         return averages
 
 
+def completed_rows(model: Model, values: Floats, pool: Pool) -> Floats:
+    """Fill the gaps and no more. In plain numbers that takes one pass, unless a wild cell overflows."""
+    if model.is_plain and not model.levels and not model.document.formulas:
+        completed = model.normal.filled(values, *model.moments, pool)
+        if np.isfinite(completed).all():
+            return completed
+    return np.vstack(list(in_chunks(lambda rows: Cells.of(model, rows).completed(), model, values, pool)))
+
+
 def in_chunks(task: Callable[[Floats], Outcome], model: Model, values: Floats, pool: Pool) -> Iterator[Outcome]:
     """Yield `task(rows)` for a few rows at a time. A wild cell may overflow, and is cut off where it does."""
 
@@ -129,7 +140,7 @@ def in_chunks(task: Callable[[Floats], Outcome], model: Model, values: Floats, p
                 raise damaged("/precision", "the matrix is all but singular") from None
 
     model.normal  # noqa: B018 (once, and not in each thread)
-    width = len(model.layout.owners)
+    width = len(model.coding.owners)
     slowest = float(seconds_by_row(model, gap_counts(model, values)).max())
     size = max(min(_CELLS_PER_CHUNK // width, int(_SECONDS_PER_CHUNK / slowest)), 1)
     return pool.local().map(run, None, slices(len(values), size), len(values) * width * 1e-8)
@@ -141,8 +152,8 @@ def gap_counts(model: Model, values: Floats) -> Indices:
         gappy = np.isnan(values @ np.ones(values.shape[1]))
     absent = np.isnan(values if gappy.any() else values[:0])
     patterns = absent[np.append(True, (absent[1:] != absent[:-1]).any(axis=1))[: len(absent)]]
-    widths = np.bincount(model.layout.owners)[: values.shape[1]]
-    return model.layout.hidden + np.append(0, np.einsum("ij,j->i", patterns, widths))
+    widths = model.coding.widths[: values.shape[1]]
+    return model.document.hidden + np.append(0, np.einsum("ij,j->i", patterns, widths))
 
 
 def seconds_by_row(model: Model, gaps: Indices) -> Floats:

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 import orjson
 
 from nodewise.arrays import Floats, Indices
-from nodewise.estimation.sparse import offsets
+from nodewise.estimation.data.coding import Coding
 from nodewise.preparation.serving import StoredStep
 from nodewise.schemas.model import StoredVariable
 
@@ -16,30 +15,16 @@ _WILDEST = 1e9
 """Standardised values are cut off here, so that nothing overflows."""
 
 
-@dataclass(frozen=True)
-class Layout:
-    owners: Indices
-    """The variable of each column. A hidden cause is a last variable, which is always missing."""
-    starts: Indices
-    """The first column of each variable."""
-    levels: Indices
-    """The level for which each column is a dummy, or 0."""
-    hidden: int
+def coding_of(variables: Sequence[StoredVariable], hidden: int) -> Coding:
+    """A categorical variable has a dummy for each level but its first. Each hidden cause is a last variable."""
+    categorical = {at: len(each.levels) for at, each in enumerate(variables) if each.type == "categorical"}
+    return Coding(len(variables) + hidden, {at: np.eye(levels)[:, 1:] for at, levels in categorical.items()})
 
-    @classmethod
-    def of(cls, variables: Sequence[StoredVariable], hidden: int) -> "Layout":
-        widths = np.array([variable.width for variable in variables] + [1] * hidden)
-        owners, starts = np.arange(len(widths)).repeat(widths), offsets(widths)[:-1]
-        categorical = np.array([variable.type == "categorical" for variable in variables] + [False] * hidden)
-        return cls(owners, starts, (np.arange(len(owners)) - starts[owners] + 1) * categorical[owners], hidden)
 
-    def columns(self, values: Floats) -> Floats:
-        if self.hidden:
-            values = np.hstack([values, np.full((len(values), self.hidden), np.nan)])
-        if not self.levels.any():
-            return values
-        cells = values[:, self.owners]
-        return np.where((self.levels > 0) & ~np.isnan(cells), cells == self.levels, cells)
+def columns_of(values: Floats, coding: Coding) -> Floats:
+    """The hidden causes, which `values` lacks, are missing in every row."""
+    hidden = coding.size - values.shape[1]
+    return coding.columns(np.hstack([values, np.full((len(values), hidden), np.nan)]) if hidden else values)
 
 
 def standardised(columns: Floats, means: Floats, scales: Floats) -> Floats:

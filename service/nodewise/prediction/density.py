@@ -26,8 +26,8 @@ def log_densities(model: Model, values: Floats, pool: Pool) -> Floats:
 
 
 def _of_any_rows(model: Model, values: Floats, pool: Pool) -> Floats:
-    own = model.layout.starts[model.linear]
-    others = np.setdiff1d(np.arange(len(model.layout.owners) - model.layout.hidden), own)
+    own = model.coding.starts[model.linear]
+    others = np.setdiff1d(np.arange(len(model.coding.owners) - model.document.hidden), own)
     rest = None
     if len(others):
         rest = Normal(np.linalg.inv(np.linalg.inv(model.normal.matrix)[np.ix_(others, others)]))

@@ -15,9 +15,9 @@ from nodewise.estimation.network import Network, estimate, estimate_without_comb
 from nodewise.estimation.resampling.scheme import RowScheme
 from nodewise.estimation.units import joined_pairs
 from nodewise.prediction.cells import Cells, in_chunks
-from nodewise.prediction.extent import ENOUGH_HELD_OUT, FOLDS, check_columns
+from nodewise.prediction.extent import ENOUGH_HELD_OUT, FOLDS
 from nodewise.prediction.model import Model
-from nodewise.prediction.recipe import Recipe, recipe_of
+from nodewise.prediction.recipe import Recipe
 from nodewise.prediction.tails import calibration_of
 from nodewise.preparation.prepared import Prepared, prepare
 from nodewise.runtime.context import Context
@@ -43,9 +43,8 @@ def model_of(
         options = options.model_copy(update=changes | {"skip_steps": skipped})
         prepared = prepare(table, options, replace(context, pool=pool.silent()))
         network = estimate_without_combinations(prepared.model, options.tuning_rule, options.rule, pool.silent())
-    recipe = recipe_of(prepared.with_model(network.model), list(dict.fromkeys(notes)))
-    check_columns(len(recipe.layout.owners), context.limits)
-    model = recipe.fitted(network.sample.rows.table_rows(), kept | joined_pairs(network), pool.silent())
+    recipe = Recipe.of(prepared.with_model(network.model), list(dict.fromkeys(notes)), context.limits)
+    model = recipe.fitted(np.arange(len(recipe.values)), kept | joined_pairs(network), pool.silent())
     if not calibrated:
         return model
     calibration = _calibration(recipe, network, kept, _splits(network.sample.rows, first, options.seed), options, pool)
@@ -72,7 +71,7 @@ def _splits(rows: Rows, first: Rows, seed: int) -> list[Split]:
 def _calibration(
     recipe: Recipe, network: Network, kept: Mask, splits: list[Split], options: NetworkOptions, pool: Pool
 ) -> Calibration:
-    rows, quiet = network.sample.rows, pool.silent()
+    quiet = pool.silent()
 
     def held_out_deviates(_: None, split: Split) -> Floats:
         others, fold = split
@@ -80,10 +79,11 @@ def _calibration(
             chosen = estimate(resampled(network.model, others, quiet), options.tuning_rule, options.rule, quiet)
         except InputError:  # The rule needs the rows that were held out.
             chosen = network
-        model = recipe.fitted(rows.table_rows()[others], kept | joined_pairs(chosen), quiet)
-        values = recipe.values[rows.table_rows()[fold]]
+        model = recipe.fitted(others, kept | joined_pairs(chosen), quiet)
+        values = recipe.values[fold]
         return np.vstack(list(in_chunks(lambda part: Cells.of(model, part).deviates(), model, values, quiet)))
 
     deviates = np.vstack(list(pool.local().map(held_out_deviates, None, splits, 0.0)))
     has_intervals = [variable.type not in ("binary", "categorical") for variable in recipe.variables[: len(kept)]]
-    return calibration_of(deviates, np.array(has_intervals))
+    weights = recipe.sampling_weights[np.concatenate([fold for _, fold in splits])]
+    return calibration_of(deviates, weights / weights.mean(), np.array(has_intervals))

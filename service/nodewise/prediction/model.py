@@ -1,6 +1,6 @@
 """A model that has been opened and checked."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -11,11 +11,14 @@ from pydantic import ValidationError
 import nodewise.preparation.steps  # noqa: F401 (each step's file defines its stored form)
 from nodewise.arrays import Floats, Indices
 from nodewise.errors import InputError, error_at, pointer_token
+from nodewise.estimation.data.coding import Coding
 from nodewise.estimation.data.definiteness import is_positive_definite
 from nodewise.estimation.data.normal import Normal
-from nodewise.prediction.columns import Layout, written_levels
+from nodewise.findings import Finding, listed, quoted
+from nodewise.prediction.columns import coding_of, written_levels
 from nodewise.preparation.serving import StoredStep
 from nodewise.schemas.model import FORMAT, ModelDocument, Part, StoredVariable, ascends
+from nodewise.tables.new_rows import NewRows
 from nodewise.variables import Variable
 
 PartT = TypeVar("PartT", bound=Part)
@@ -66,8 +69,8 @@ class Model:
         return {at: written_levels(node.levels) for at, node in enumerate(self.nodes) if node.levels}
 
     @cached_property
-    def layout(self) -> Layout:
-        return Layout.of(self.document.variables, self.document.hidden)
+    def coding(self) -> Coding:
+        return coding_of(self.document.variables, self.document.hidden)
 
     @cached_property
     def moments(self) -> tuple[Floats, Floats]:
@@ -86,7 +89,7 @@ class Model:
     @property
     def is_plain(self) -> bool:
         """Whether every column is a node of plain numbers, which no step changes."""
-        return not self.steps and len(self.linear) == len(self.layout.owners)
+        return not self.steps and len(self.linear) == len(self.document.means)
 
     @cached_property
     def normal(self) -> Normal:
@@ -98,6 +101,25 @@ class Model:
         if not is_positive_definite(matrix):
             raise damaged("/precision", "the matrix is not positive definite")
         return Normal(matrix)
+
+
+def findings_about(rows: NewRows, model: Model) -> Iterator[Finding]:
+    """Say what new rows lack, or hold that their model has not seen."""
+    if rows.absent:
+        message = (
+            f"The input has no column for {listed(rows.absent)}. Such cells count as gaps, and the others are judged "
+            "without them. Columns are matched by name."
+        )
+        yield {"code": "absent_columns", "severity": "warning", "message": message, "nodes": list(rows.absent)}
+    if rows.unseen:
+        cases = "; ".join(f"{listed(rows.unseen[name])} in {quoted(name)}" for name in list(rows.unseen)[:5])
+        message = (
+            f"The model has not seen {cases}. Such cells count as gaps, so they are not scored and `completed` has "
+            "the likeliest known level in their place."
+        )
+        yield {"code": "unseen_levels", "severity": "warning", "message": message, "nodes": list(rows.unseen)}
+    if model.document.notes:
+        yield {"code": "lone_rows", "severity": "info", "message": " ".join(model.document.notes), "nodes": []}
 
 
 def _validated(part: type[PartT], given: Mapping[str, Any], pointer: str) -> PartT:

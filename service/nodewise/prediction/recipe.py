@@ -5,79 +5,107 @@ They are estimated on the rows as the stored steps leave them when each comes al
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from nodewise import __version__
 from nodewise.arrays import Floats, Indices, Mask
+from nodewise.estimation.data.missing import standardised
+from nodewise.estimation.data.moments import reciprocal
+from nodewise.estimation.data.normal import em_iterates
 from nodewise.estimation.data.sample import LINKED
-from nodewise.prediction.columns import Layout, after_steps
+from nodewise.estimation.models.gaussian.dempster import precision_with_zeros
+from nodewise.limits import Limits
+from nodewise.prediction.columns import after_steps, coding_of, columns_of
 from nodewise.prediction.discrete import regressed
-from nodewise.prediction.likelihood import by_em
+from nodewise.prediction.extent import check_columns
 from nodewise.prediction.model import Model
 from nodewise.preparation.prepared import Prepared
-from nodewise.preparation.serving import Serving, StoredStep
+from nodewise.preparation.serving import StoredStep, sampling_weights
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.model import FORMAT, Formula, ModelDocument, Precision, StoredVariable
 from nodewise.variables import Variable
 
+_MOST_ROUNDS, _TOLERANCE = 30, 5e-3
+"""EM stops once no covariance moves by this share of the least residual sd, which is far below its sampling error."""
 _MOST_MISFIT = 0.6
+"""A formula leaves less than this share of its node's standard deviation."""
 _LEAST_SCALE = 1e-9
 """Of a constant column, relative to its value, so that any other value is wild."""
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """What is fitted to all rows, and to each fold's."""
+    """What is fitted to all of a fit's rows, and to each fold's."""
 
     values: Floats
-    """The table's rows, with one column for each variable."""
+    """Those rows as they were read, with one column for each variable."""
+    weights: Floats
+    sampling_weights: Floats
+    """`weights` without those of a robust fit, which serve for regressions and not for a column's distribution."""
     variables: list[StoredVariable]
     steps: Sequence[StoredStep]
-    servings: Sequence[Serving]
+    hidden: int
     notes: list[str]
     sources: Mapping[int, Sequence[int]]
 
-    @property
-    def layout(self) -> Layout:
-        return Layout.of(self.variables, sum(serving.hidden for serving in self.servings))
+    @classmethod
+    def of(cls, prepared: Prepared, notes: list[str], limits: Limits) -> "Recipe":
+        table, rows, proposals = prepared.table, prepared.sample.rows, [each.proposal for each in prepared.taken]
+        servings = [proposal.serving for proposal in proposals]
+        wanted = {name for serving in servings for name in serving.covariates}
+        covariates = [column for column in table.side if column.variable.name in wanted]
+        variables = [*table.variables, *(column.variable._replace(role="covariate") for column in covariates)]
+        stored, hidden = list(map(_stored, variables)), sum(serving.hidden for serving in servings)
+        check_columns(sum(variable.width for variable in stored) + hidden, limits)
+        sources = dict(prepared.sample.collinear)
+        values = np.column_stack([table.values, *(column.values for column in covariates)])
+        for serving in servings:
+            sources |= {node: tuple(others) for node, others in serving.sources.items()}
+            if serving.errors is not None:
+                values[serving.errors] = np.nan
+        steps = [proposal.step for proposal in proposals if isinstance(proposal.step, StoredStep)]
+        weights, sampling = (np.ones(len(rows)) if w is None else w for w in (rows.weights, sampling_weights(rows)))
+        return cls(values[rows.table_rows()], weights, sampling, stored, steps, hidden, notes, sources)
 
     def fitted(self, rows: Indices, graph: Mask, pool: Pool) -> Model:
-        given, layout, steps = self.values[rows], self.layout, []
-        values = given
+        """Covariates and hidden causes are joined to every column."""
+        values = given = self.values[rows]
+        coding, weights, steps = coding_of(self.variables, self.hidden), self.weights[rows], []
         for chosen in self.steps:
-            if (step := chosen.fitted(values, None)).nodes:
+            if (step := chosen.fitted(values, self.sampling_weights[rows])).nodes:
                 steps.append(step)
                 values = after_steps(values, [step])
-        standard, means, scales = _standardised(layout.columns(values))
-        weights = np.ones(len(rows))
-        for serving in self.servings:
-            weights = weights if serving.weigh is None else serving.weigh(standard[:, layout.starts[: len(graph)]])
-        joined = np.ones((len(layout.starts),) * 2, bool)
+        given, columns = np.where(np.isnan(values), np.nan, given), columns_of(values, coding)
+        moments, standard = standardised(columns, self.sampling_weights[rows])
+        scales = np.where(
+            moments.sd > 0, moments.sd, _LEAST_SCALE * np.where(np.abs(moments.mean) > 1e-290, np.abs(moments.mean), 1)
+        )
+        standard[np.isnan(columns)] = np.nan
+        joined = np.ones((coding.size,) * 2, bool)
         joined[: len(graph), : len(graph)] = graph | np.eye(len(graph), dtype=bool)
-        joined = joined[np.ix_(layout.owners, layout.owners)]
-        own = int(np.count_nonzero(layout.owners < len(graph)))
-        centre, precision, filled = by_em(standard, weights, joined, own, layout.hidden, pool)
+        joined = joined[np.ix_(coding.owners, coding.owners)]
+        centre, precision, filled = _by_em(standard, weights, joined, coding.starts[len(graph)], self.hidden, pool)
         regressions = []
         for node, variable in enumerate(self.variables[: len(graph)]):
             if variable.type in LINKED:
                 pool.check()
-                columns = np.flatnonzero(joined[layout.starts[node]] & (layout.owners != node))
-                cells = np.where(np.isnan(values[:, node]), np.nan, given[:, node])
-                regressions.append(regressed(node, variable, cells, filled, columns))
+                neighbours = np.flatnonzero(joined[coding.starts[node]] & (coding.owners != node))
+                regressions.append(regressed(node, variable, given[:, node], filled, neighbours))
         first, second = np.nonzero(np.triu(precision))
         document = ModelDocument(
             model_format=FORMAT,
             version=__version__,
             n_samples=len(rows),
             variables=self.variables,
-            hidden=layout.hidden,
+            hidden=self.hidden,
             notes=self.notes,
-            means=(means + scales * centre).tolist(),
+            means=(moments.mean + scales * centre).tolist(),
             scales=scales.tolist(),
             precision=Precision(rows=first.tolist(), columns=second.tolist(), values=precision[first, second].tolist()),
             regressions=regressions,
-            formulas=list(self._formulas(np.where(np.isnan(values), np.nan, given))),
+            formulas=list(self._formulas(given)),
         )
         return Model(document, tuple(steps))
 
@@ -87,31 +115,15 @@ class Recipe:
             cells = cells[~np.isnan(cells).any(axis=1)]
             unordered = any(self.variables[source].type == "categorical" for source in sources)
             if self.variables[node].type == "continuous" and not unordered and len(cells) > len(sources) + 1:
-                standard, means, scales = _standardised(cells)
+                moments, standard = standardised(cells)
                 slopes = np.linalg.lstsq(standard[:, 1:], standard[:, 0])[0]
                 # Columns may depend on one another only after a step, such as ranking.
                 if np.std(standard[:, 0] - standard[:, 1:] @ slopes) < _MOST_MISFIT:
-                    weights = np.nan_to_num(slopes * scales[0] / scales[1:])
-                    constant = float(np.nan_to_num(means[0] - weights @ means[1:]))
+                    weights = np.nan_to_num(slopes * moments.sd[0] * reciprocal(moments.sd[1:]))
+                    constant = float(np.nan_to_num(moments.mean[0] - weights @ moments.mean[1:]))
                     yield Formula(
                         node=node, sources=list(map(int, sources)), weights=weights.tolist(), constant=constant
                     )
-
-
-def recipe_of(prepared: Prepared, notes: list[str]) -> Recipe:
-    table, servings = prepared.table, [each.proposal.serving for each in prepared.taken]
-    wanted = {name for serving in servings for name in serving.covariates}
-    covariates = [column for column in table.side if column.variable.name in wanted]
-    variables = [*table.variables, *(column.variable._replace(role="covariate") for column in covariates)]
-    sources = {node: list(others) for serving in servings for node, others in serving.sources.items()}
-    values = np.column_stack([table.values, *(column.values for column in covariates)])
-    for serving in servings:
-        if serving.errors is not None:
-            values[serving.errors] = np.nan
-    steps = [each.proposal.step for each in prepared.taken if isinstance(each.proposal.step, StoredStep)]
-    return Recipe(
-        values, list(map(_stored, variables)), steps, servings, notes, {**prepared.sample.collinear, **sources}
-    )
 
 
 def _stored(variable: Variable) -> StoredVariable:
@@ -120,14 +132,40 @@ def _stored(variable: Variable) -> StoredVariable:
     return StoredVariable.model_validate(variable._asdict() | {"type": kind, "levels": list(variable.levels)})
 
 
-def _standardised(columns: Floats) -> tuple[Floats, Floats, Floats]:
-    """Also return the means and scales. Each column is first brought near 1, so that its squares are finite."""
-    counts = np.maximum(np.count_nonzero(~np.isnan(columns), axis=0), 1)
-    sizes = np.nan_to_num(np.fmax.reduce(np.abs(columns)))
-    sizes[sizes < 1e-290] = 1.0
-    centred = columns / sizes
-    centred -= (means := np.nansum(centred, axis=0) / counts)
-    sd = np.sqrt(np.nansum(centred**2, axis=0) / counts)
-    sd[sd < 1e-15] = _LEAST_SCALE
-    centred /= sd
-    return centred, means * sizes, np.maximum(sd * sizes, 1e-300)
+def _by_em(
+    standard: Floats, weights: Floats, joined: Mask, nodes: int, hidden: int, pool: Pool
+) -> tuple[Floats, Floats, Floats]:
+    """Return the mean, the precision with the graph's zeros, and the centred rows with their gaps filled."""
+    (n, width), constant = standard.shape, np.flatnonzero(np.fmax.reduce(np.abs(standard)) < 1e-3)
+    start = _principal_components(np.nan_to_num(standard[:, :nodes]), hidden) if hidden else None
+
+    def precision_of(covariance: Floats) -> Floats:
+        covariance[constant, constant] = 1.0
+        return _precision(covariance, joined, nodes, n, pool)
+
+    earlier, rounds = np.full((width, width), np.inf), _MOST_ROUNDS if np.isnan(standard).any() else 1
+    for now in islice(em_iterates(standard, weights, precision_of, pool, start), rounds):
+        if np.abs(now.covariance - earlier)[joined].max() * now.precision.diagonal().max() ** 0.5 < _TOLERANCE:
+            break
+        earlier = now.covariance
+    return now.mean, now.precision, now.filled - now.mean
+
+
+def _principal_components(rows: Floats, count: int) -> tuple[Floats, Floats]:
+    """Return a first guess at the hidden causes, and the variance of its error (Tipping and Bishop 1999)."""
+    variances, directions = np.linalg.eigh(rows.T @ rows / len(rows))
+    largest = np.maximum(variances[-count:], 1e-6)
+    errors = np.clip(variances[:-count].mean() / largest, 1e-6, 1.0)
+    return rows @ directions[:, -count:] * np.sqrt((1 - errors) / largest), errors
+
+
+def _precision(covariance: Floats, joined: Mask, nodes: int, n: int, pool: Pool) -> Floats:
+    """The graph is that of what the later columns leave of the nodes."""
+    own = np.linalg.inv(covariance[nodes:, nodes:] + 1e-6 * np.eye(len(covariance) - nodes))
+    slopes = covariance[:nodes, nodes:] @ own
+    left = covariance[:nodes, :nodes] - slopes @ covariance[nodes:, :nodes] + 1e-8 * np.eye(nodes)
+    graph = joined[:nodes, :nodes] & ~np.eye(nodes, dtype=bool)
+    inner = precision_with_zeros(left, graph, n - len(own), pool, 1e-6)
+    across = -inner @ slopes
+    precision = np.block([[inner, across], [across.T, own - slopes.T @ across]])
+    return (precision + precision.T) / 2
