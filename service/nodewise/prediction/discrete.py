@@ -6,13 +6,14 @@ import numpy as np
 from scipy.special import gammaln, log_softmax, ndtri_exp
 
 from nodewise.arrays import Floats, Indices
-from nodewise.estimation.models.glm.columns import FAMILIES
-from nodewise.estimation.models.glm.families import curvature, evaluate
+from nodewise.estimation.models.glm.columns import FAMILIES, Columns
+from nodewise.estimation.models.glm.solver import Aim, fit
 from nodewise.schemas.model import Regression, StoredVariable
 
-_PRIOR, _PRIOR_OF_INTERCEPTS = 1 / 1.25**2, 1 / 10**2
-"""The precisions of weak normal priors, which keep separation and unseen levels finite (Gelman and others 2008)."""
-_MOST_STEPS = 40
+_AIM = Aim(prior=1 / 2.5**2)
+_SPAN, _SPAN_OF_INTERCEPTS = 2.0, 0.25
+"""These make normal priors with an sd of 1.25 for a slope and 10 for an intercept, which keep separation and unseen
+levels finite (Gelman and others 2008)."""
 _FARTHEST = 8.0
 """Predictors are cut off at so many standard deviations, so that a wild cell's neighbours do not take its blame."""
 _MOST_LOG_COUNT = 40.0
@@ -32,27 +33,26 @@ class Discrete(NamedTuple):
 
 
 def regressed(node: int, variable: StoredVariable, cells: Floats, filled: Floats, columns: Indices) -> Regression:
-    """Maximise the posterior by Newton's method, with steps that are halved until they gain."""
-    family, classes = FAMILIES[variable.type], len(variable.levels) if variable.type == "categorical" else 1
-    x, y = _predictors(filled[:, columns]).T.copy(), cells.copy()
-    prior = np.append(_PRIOR_OF_INTERCEPTS, np.full(len(columns), _PRIOR)).repeat(classes)
-    means, residuals, hessian = np.empty((classes, len(y))), np.empty((classes, len(y))), np.empty((len(prior),) * 2)
-    best, move, least = np.zeros(len(prior)), np.zeros(len(prior)), np.inf
-    if variable.type == "count":
-        best[0] = np.log((np.nansum(y) + 0.5) / (np.isfinite(y).sum() + 0.5))
-    for _ in range(_MOST_STEPS):
-        trial = best + move
-        loss = evaluate(family, y, trial.reshape(-1, classes).T @ x, means, residuals) + prior @ trial**2 / 2
-        if not loss <= least:
-            move /= 2
-            continue
-        best, least = trial, loss
-        curvature(family, x, np.arange(len(x)), means, hessian)
-        gradient = (x @ residuals.T).ravel() - prior * best
-        move = np.linalg.solve(hessian + np.diag(prior), gradient)
-        if gradient @ move < 1e-8:
-            break
-    return Regression(node=node, columns=columns.tolist(), coefficients=best.tolist())
+    """Maximise the posterior. To the solver, the node is variable 0 and all of its neighbours are variable 1."""
+    k, classes = len(columns), len(variable.levels) if variable.type == "categorical" else 1
+    y, coefficients = np.array([cells]), np.zeros((k + 1) * classes)
+    counts = np.isfinite(y).sum(axis=1) + 0.5
+    problem = Columns(
+        x=np.roll(_predictors(filled[:, columns]), -1, axis=1).T.copy(),
+        starts=np.array([0, 0, k]),
+        own=np.full(3, k),
+        spans=np.append(np.full(k, _SPAN), _SPAN_OF_INTERCEPTS),
+        y=y,
+        families=np.array([FAMILIES[variable.type]]),
+        classes=np.array([classes]),
+        counts=counts,
+        scales=np.sqrt(means := (np.nansum(y) + 0.5) / counts),
+        baselines=np.full((1, classes), np.log(means) * (variable.type == "count")),
+        codes=np.empty((0, 0), np.uint8),
+        code_counts=np.zeros(2, np.int64),
+    )
+    fit(problem, 0, np.arange(2), np.zeros(2), _AIM, coefficients, np.empty((classes, len(cells))))
+    return Regression(node=node, columns=columns.tolist(), coefficients=coefficients.tolist())
 
 
 def judged(regression: Regression, variable: StoredVariable, cells: Floats, neighbours: Floats) -> Discrete:
