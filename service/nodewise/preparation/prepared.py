@@ -124,7 +124,7 @@ def prepared_rows(
     table: Table, options: SampleOptions, context: Context, completion: Sequence[PreprocessingRule] = COMPLETION
 ) -> tuple[Pipeline, list[Finding]]:
     """Take the steps, and also return the findings about the rows that were dropped."""
-    rows = table.rows()
+    rows = replace(table.rows(), coarse_readings=options.allows_for_coarse_readings)
     pipeline = decided(
         Pipeline(ColumnStatistics(rows, table.names, context.pool.silent(), table.complete)), READING, options
     )

@@ -24,6 +24,7 @@ StepName = Literal[
     "row_weights",
     "normal_scores",
     "missing_cells",
+    "coarse_readings",
 ]
 Seed = Annotated[
     int,
@@ -71,6 +72,10 @@ class SampleOptions(DesignOptions, VariableOptions):
     def resolved_missing(self) -> str:
         keeps_rows = self.prepares and "missing_cells" not in (self.skip_steps or ())
         return "drop" if self.missing == "auto" and not keeps_rows else self.missing
+
+    @property
+    def allows_for_coarse_readings(self) -> bool:
+        return self.polychoric or (self.prepares and "coarse_readings" not in (self.skip_steps or ()))
 
     @model_validator(mode="after")
     def _go_together(self) -> Self:

@@ -1,25 +1,25 @@
-"""Correlations of the normal variables of which some columns are cuts.
+"""Correlations of the normal variables behind some columns, for `polychoric=true`.
 
-They are polychoric between two such columns (Olsson 1979) and polyserial beside a continuous one (Olsson, Drasgow and
-Dorans 1982). Both are two-step estimates: thresholds from each column's own cells, then each pair's likelihood.
+They are polychoric between two columns with levels (Olsson 1979) and polyserial beside a continuous one (Olsson,
+Drasgow and Dorans 1982). Both are two-step estimates: thresholds from each column's own cells, then each pair's
+likelihood. Censored columns, and rows that are adjusted or weighted, have no table of counts, and get the moment
+estimates of `latent`.
 """
 
 import math
-from dataclasses import replace
 from statistics import NormalDist
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from nodewise.arrays import Floats, Indices
-from nodewise.estimation.data import gram
-from nodewise.estimation.data.definiteness import positive_semi_definite
-from nodewise.estimation.data.moments import reciprocal
+from nodewise.arrays import Floats, Indices, Mask
+from nodewise.estimation.data.latent import LatentScale, latent_correlations
+from nodewise.estimation.data.moments import Moments, reciprocal
+from nodewise.estimation.data.rows import Rows
 from nodewise.runtime.compiled import kernel
 from nodewise.runtime.pool import Pool
 
-if TYPE_CHECKING:
-    from nodewise.estimation.data.sample import Sample
+MOST_WHOLE_LEVELS = 7
+"""A column of numbers with up to so many values is cut into levels, as in qgraph's cor_auto."""
 
 _POINTS, _WEIGHTS = np.polynomial.legendre.leggauss(20)
 _FAR = 9.0
@@ -28,64 +28,57 @@ _LARGEST = 0.999
 _SETTLED = 1e-6
 
 
-def with_latent_correlations(sample: "Sample", pool: Pool) -> "Sample":
-    """Take a sample with pairwise correlations, and replace those of the columns that are cuts.
-
-    A cut keeps only a share of its variable's information, as a column with gaps does, so the pair's rows count as that
-    many fewer. That allowance is our own.
-    """
-    rows, nodes = sample.rows, np.flatnonzero(sample.usable)
-    given = (rows.source or rows).values
-    cells = ((rows.values - sample.moments.mean) * reciprocal(sample.moments.sd)).T[nodes]
-    cuts, kept = [np.empty(0)] * len(nodes), np.ones(sample.p)
-    for place, node in enumerate(nodes.tolist()):
-        if node in rows.latent:
-            cells[place], cuts[place], kept[node] = _cut(given[:, node])
-    starts, thresholds = np.cumsum([0, *map(len, cuts)]), np.concatenate([np.empty(0), *cuts])
-    plain = sample.gram.between(nodes, nodes)
+def polychoric_correlations(
+    rows: Rows, moments: Moments, usable: Mask, plain: Floats, pool: Pool
+) -> tuple[Floats, Floats]:
+    """Return the latent correlations in place of the `plain` ones of the usable columns, and their reliabilities."""
+    nodes, margins = np.flatnonzero(usable), rows.measured_margins()
+    is_latent = np.isin(nodes, list(rows.latent))
+    margins = margins.take(nodes).only(is_latent)
+    scale = LatentScale.of(margins, None if rows.margins is None else moments.sd[nodes])
+    latent, reliabilities = latent_correlations(scale, plain), scale.reliabilities
+    if rows.margins is not None or rows.weights is not None:
+        return latent, reliabilities
+    cells, cuts = ((rows.values - moments.mean) * reciprocal(moments.sd)).T[nodes], [np.empty(0)] * len(nodes)
+    for place in np.flatnonzero(is_latent).tolist():
+        if (cut := _cut(rows.original[:, nodes[place]], rows.of_type("continuous")[nodes[place]])) is not None:
+            cells[place], cuts[place], reliabilities[place] = cut
+    counts = np.array(list(map(len, cuts)))
+    starts, thresholds, counted = (
+        np.append(0, counts.cumsum()),
+        np.concatenate([np.empty(0), *cuts]),
+        ~is_latent | (counts > 0),
+    )
+    latent = np.where(np.outer(counted, counted), plain, latent)
 
     def fill(start: int, stop: int) -> None:
-        _correlate(cells, starts, thresholds, plain, start, stop)
+        _correlate(cells, starts, thresholds, counted, latent, start, stop)
 
-    pool.over_nodes(fill, len(nodes), len(nodes) ** 2 * (2e-5 + sample.n * 2e-9))
-    latent = np.tril(plain) + np.tril(plain, -1).T
-    repaired = positive_semi_definite(latent, definite=True)[0]
-    correlation = np.diag((sample.moments.sd > 0).astype(np.float64))
-    correlation[np.ix_(nodes, nodes)] = repaired
-    after, before = (np.square(np.triu(matrix, 1)).sum() + 1e-12 for matrix in (repaired, latent))
-    assert sample.overlaps is not None
-    overlaps = sample.overlaps * np.outer(kept, kept)
-    np.fill_diagonal(overlaps, sample.overlaps.diagonal() * kept)
-    matrix = gram.from_matrix(correlation, sample.p)
-    # The cuts' noise weighs more the less a node's strongest partner leaves of it. See `with_missing_cells`.
-    explained = np.minimum(matrix.strongest, _LARGEST) ** 2
-    inflations = 1 + (1 / kept - 1) * (1 + explained) / (1 - explained)
-    return replace(
-        sample,
-        gram=matrix,
-        overlaps=overlaps,
-        node_n=np.maximum(sample.node_n / inflations / np.median(inflations), np.minimum(sample.node_n, 3)),
-        shrinkage=float(after / before),
-    )
+    pool.over_nodes(fill, len(nodes), len(nodes) ** 2 * (2e-5 + len(rows) * 2e-9))
+    return np.tril(latent) + np.tril(latent, -1).T, reliabilities
 
 
-def _cut(column: Floats) -> tuple[Floats, Floats, float]:
+def _cut(column: Floats, is_continuous: bool) -> tuple[Floats, Floats, float] | None:
     """Return each cell's place among the levels, their thresholds, and the share of variance that the levels keep."""
     places, present = np.full(len(column), np.nan), ~np.isnan(column)
     _, places[present], counts = np.unique(column[present], return_inverse=True, return_counts=True)
+    if is_continuous and len(counts) > MOST_WHOLE_LEVELS:
+        return None
     shares = counts / counts.sum()
     thresholds = np.array([-_FAR, *map(NormalDist().inv_cdf, shares.cumsum()[:-1]), _FAR])
     return places, thresholds, float((np.diff(np.exp(-(thresholds**2) / 2)) ** 2 / shares).sum() / (2 * np.pi))
 
 
 @kernel
-def _correlate(cells: Floats, starts: Indices, thresholds: Floats, matrix: Floats, first: int, last: int) -> None:
+def _correlate(
+    cells: Floats, starts: Indices, thresholds: Floats, counted: Mask, matrix: Floats, first: int, last: int
+) -> None:
     """Overwrite these rows of the lower triangle, whose plain correlations are where the search starts."""
     for j in range(first, last):
         for k in range(j):
             one, other = (j, k) if starts[j + 1] > starts[j] else (k, j)
             a, b = thresholds[starts[one] : starts[one + 1]], thresholds[starts[other] : starts[other + 1]]
-            if len(a):
+            if len(a) and counted[j] and counted[k]:
                 table = _table(cells[one], cells[other], len(a) - 1, len(b) - 1) if len(b) else cells[:0]
                 matrix[j, k] = _most_likely(cells[one], cells[other], table, a, b, matrix[j, k])
 

@@ -9,6 +9,7 @@ import numpy as np
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.estimation.data.coding import Coding, orthogonal_contrasts
 from nodewise.estimation.data.groups import level_codes
+from nodewise.estimation.data.latent import Margins, margins_of
 from nodewise.runtime.pool import Pool
 from nodewise.variables import Column, Role, Type, Variable
 
@@ -35,7 +36,10 @@ class Adjustment(Step):
 
     def apply(self, rows: "Rows", pool: Pool) -> "Rows":
         """A column of which only rounding is left becomes an isolated node."""
-        nodes = self.changed(rows)
+        nodes, rows = (
+            self.changed(rows),
+            replace(rows, margins=rows.measured_margins() if rows.coarse_readings else None),
+        )
         values = rows.columns(nodes)
         left, used = self.residuals(values, rows)
         suspects = np.flatnonzero(~(_reach(left[:20]) > 1e-10 * _reach(values[:20])))
@@ -63,6 +67,10 @@ class Rows:
     """The columns that take no part in any regression."""
     latent: frozenset[int] = frozenset()
     """The columns whose cells, before any step, are read as cuts of normal variables."""
+    coarse_readings: bool = False
+    """Whether the evidence on pairs is to allow for tied columns being coarse readings of normal variables."""
+    margins: Margins | None = None
+    """For either purpose, once the rows have been adjusted: the columns' margins before that."""
     units: Indices | None = None
     """The subject or block of each row, where rows depend on one another and must be resampled together."""
     weights: Floats | None = None
@@ -98,6 +106,14 @@ class Rows:
     def original(self) -> Floats:
         """The cells before `steps`, in which a discrete node's are positions of levels, or counts."""
         return (self if self.source is None else self.source).values
+
+    def measured_margins(self) -> Margins:
+        """A count has a model of its own, and log-ratios have no ties left."""
+        if self.margins is not None:
+            return self.margins
+        ordered = self.of_type("continuous", "ordinal", "binary")
+        ordered[list(self.isolated)] = False
+        return margins_of(self.values, ordered, self.weights, None if self.source is None else self.original)
 
     def after(self, step: Step, pool: Pool) -> "Rows":
         """Apply a step that resamples will repeat."""

@@ -9,7 +9,9 @@ from nodewise.arrays import Floats, Indices, Mask, Singles
 from nodewise.errors import InputError
 from nodewise.estimation.data import collinearity, gram
 from nodewise.estimation.data.coding import Coding
+from nodewise.estimation.data.definiteness import positive_semi_definite
 from nodewise.estimation.data.gram import Gram
+from nodewise.estimation.data.latent import LatentScale
 from nodewise.estimation.data.missing import estimate_incomplete
 from nodewise.estimation.data.moments import Moments, correlate, standard_rows, unit_columns, weighted_unit_columns
 from nodewise.estimation.data.rows import GapMethod, Rows
@@ -69,9 +71,10 @@ class Sample:
 
     @cached_property
     def linked(self) -> Mask:
-        """The nodes whose regressions have a link function. None has where levels are read as cuts of normal ones."""
-        linear = self.prepared is None or self.prepared.latent or not self.design.links
-        return np.zeros(self.p, bool) if linear else self.rows.of_type(*LINKED)
+        """The nodes whose regressions have a link function. On the latent scale, only categorical ones do."""
+        if self.prepared is None or not self.design.links:
+            return np.zeros(self.p, bool)
+        return self.categorical if self.prepared.latent else self.prepared.of_type(*LINKED)
 
     @cached_property
     def categorical(self) -> Mask:
@@ -90,6 +93,17 @@ class Sample:
     def pairs(self) -> int:
         """The number of pairs that may or may not be edges, and at least 1."""
         return max(self.design.open_pairs(self.usable), 1)
+
+    @cached_property
+    def latent_scale(self) -> LatentScale | None:
+        """The scale behind the coarse columns, if there are any and the correlations are not on it already."""
+        rows = self.prepared
+        if rows is None or not rows.coarse_readings or rows.latent:
+            return None
+        margins = rows.measured_margins()
+        if not (margins.coarse & self.usable).any():
+            return None
+        return LatentScale.of(margins, None if rows.margins is None else self.moments.sd)
 
     def without(self, combinations: collinearity.Sources, pool: Pool) -> "Sample":
         """Return the same sample with these columns set aside too."""
@@ -144,9 +158,7 @@ def from_rows(rows: Rows, design: Design, pool: Pool) -> Sample:
     else:
         sample, rough = _from_complete_rows(rows, design, pool)
     if rows.latent:
-        from nodewise.estimation.data.polychoric import with_latent_correlations
-
-        sample = with_latent_correlations(sample, pool)
+        sample = _on_latent_scale(sample, pool)
     return _with_columns_set_aside(_allowing_for_weights(sample, pool), pool, rough)
 
 
@@ -159,7 +171,12 @@ def coded(sample: Sample, pool: Pool) -> tuple[Coding, Sample]:
     coding, values = rows.coded(nodes)
     isolated = frozenset(np.flatnonzero(~sample.usable[coding.owners]).tolist())
     source = None if rows.source is None else Rows(rows.original[:, coding.owners])
-    expanded = replace(rows, values=values, variables=(), isolated=isolated, steps=(), source=source)
+    variables = tuple(rows.variables[node] for node in coding.owners.tolist())
+    margins = None if rows.margins is None else rows.margins.take(coding.owners)
+    expanded = replace(
+        rows, values=values, variables=variables, isolated=isolated, steps=(), source=source, margins=margins
+    )
+    expanded = replace(expanded, latent=frozenset(coding.starts[list(rows.latent)].tolist()))
     try:
         return coding, from_rows(expanded, coding.design(sample.design), pool)
     except InputError:  # Rare levels can leave the likelihood of incomplete rows without a maximum.
@@ -185,6 +202,29 @@ def _from_complete_rows(rows: Rows, design: Design, pool: Pool) -> tuple[Sample,
             matrix, rough = gram.from_columns(columns, singles, pool)
     size, usable = rows.effective_n, _varying(moments, rows.isolated)
     return Sample(rows, design, n, size, np.full(p, size), moments, matrix, usable), rough
+
+
+def _on_latent_scale(sample: Sample, pool: Pool) -> Sample:
+    """Replace a sample's pairwise correlations by latent ones.
+
+    A reading keeps only a share of its variable's information, as a column with gaps does, so the pair's rows count as
+    that many fewer. That allowance is our own.
+    """
+    from nodewise.estimation.data.polychoric import polychoric_correlations
+
+    assert sample.overlaps is not None
+    nodes, kept = np.flatnonzero(sample.usable), np.ones(sample.p)
+    plain, correlation = sample.gram.between(nodes, nodes), np.diag((sample.moments.sd > 0).astype(np.float64))
+    latent, kept[nodes] = polychoric_correlations(sample.rows, sample.moments, sample.usable, plain, pool)
+    correlation[np.ix_(nodes, nodes)] = repaired = positive_semi_definite(latent, definite=True)[0]
+    after, before = (np.square(np.triu(matrix, 1)).sum() + 1e-12 for matrix in (repaired, latent))
+    overlaps, matrix = sample.overlaps * np.outer(kept, kept), gram.from_matrix(correlation, sample.p)
+    np.fill_diagonal(overlaps, sample.overlaps.diagonal() * kept)
+    # A reading's noise weighs more, the less a node's strongest partner leaves of it.
+    explained = np.minimum(matrix.strongest, 0.999) ** 2
+    inflations = 1 + (1 / kept - 1) * (1 + explained) / (1 - explained)
+    node_n = np.maximum(sample.node_n / inflations / np.median(inflations), np.minimum(sample.node_n, 3))
+    return replace(sample, gram=matrix, overlaps=overlaps, node_n=node_n, shrinkage=float(after / before))
 
 
 def _allowing_for_weights(sample: Sample, pool: Pool) -> Sample:

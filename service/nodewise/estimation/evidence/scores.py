@@ -4,7 +4,8 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.estimation.evidence.candidates import find_candidates
-from nodewise.estimation.evidence.confirmation import WORTH_CONFIRMING, Confirmation
+from nodewise.estimation.evidence.coarse import CoarseCorrection
+from nodewise.estimation.evidence.confirmation import WORTH_CONFIRMING, LikelihoodCorrection
 from nodewise.estimation.evidence.sample_sizes import SampleSizes
 from nodewise.estimation.evidence.shuffling import shuffled_null
 from nodewise.estimation.evidence.sides import Sides
@@ -36,7 +37,10 @@ class Evidence:
         """Each pair's effective sample size."""
         self._null = shuffled_null(sample, seed, pool.part(0.6, 1.0))
         self._sides = Sides(model, found.sources, found.targets, self.sizes, pool.silent())
-        self._confirmation = Confirmation(model, self.keys, self.sizes, pool.silent())
+        self._likelihood = LikelihoodCorrection(model, self.keys, pool.silent())
+        self._coarse = CoarseCorrection(model, self.keys, self.sizes, pool.silent())
+        self.as_recorded = np.zeros(len(self.keys))
+        """The latest scores, before the correction for coarse readings."""
         self._entries = found.entry_scores * np.sqrt(self.sizes / model.linear.effective_n)
         if coding.contrasts:
             column_pairs = coding.widths[found.sources] * coding.widths[found.targets]
@@ -57,9 +61,14 @@ class Evidence:
     def given(self, graph: Mask) -> tuple[Floats, Floats]:
         """Return each candidate's z and its partial correlation, given both ends' other neighbours in `graph`."""
         z, sizes = self._least_squares(graph)
+        if self._likelihood.applies.any():
+            bounds = _towards_lasso(self._likelihood.bounds(z, graph), self._entries)
+            z = np.where(self._likelihood.applies, z.clip(-bounds, bounds), self._null.corrected(z))
+        else:
+            z = self._null.corrected(z)
         null_sd = min(1 + self.model.sample.effective_n * NEGLIGIBLE_CORRELATION**2, 2) ** 0.5
-        z = np.where(self._confirmation.by_likelihood, z, self._null.corrected(z))
-        return self._confirmation.confirmed(z, graph) / null_sd, sizes
+        self.as_recorded = z / null_sd
+        return self._coarse.corrected(z, graph) / null_sd, sizes
 
 
 def pair_sizes(model: NodeModel, keys: Indices, graph: Mask, pool: Pool) -> Floats:

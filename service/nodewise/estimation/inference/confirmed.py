@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.estimation.evidence.confirmation import WORTH_CONFIRMING, Confirmation
+from nodewise.estimation.evidence.coarse import CoarseCorrection
+from nodewise.estimation.evidence.confirmation import WORTH_CONFIRMING, LikelihoodCorrection
 from nodewise.estimation.evidence.scores import pair_sizes
 from nodewise.estimation.evidence.sides import Sides
 from nodewise.estimation.inference.pair_test import LARGEST_CORRELATION, PairTest, Places, TestedBlock, normal_p_values
@@ -41,7 +42,9 @@ class ConfirmedTest:
         pooled, pooled_sizes = Sides(model, *ends_of(keys, sample.p), n, SERIAL).given(graph)
         z, scores, (sizes, errors) = np.zeros(len(keys)), plain.scores.copy(), np.zeros((2, *read.shape))
         z[at] = np.where(grouped[tested], pooled[at], np.copysign(scores[tested], pooled[at]))
-        scores[tested] = np.abs(Confirmation(model, keys, n, SERIAL).confirmed(z, graph)[at])
+        bounds = LikelihoodCorrection(model, keys, SERIAL).bounds(z, graph)
+        z = z.clip(-bounds, bounds)
+        scores[tested] = np.abs(CoarseCorrection(model, keys, n, SERIAL).corrected(z, graph, at_any_power=True)[at])
         sizes[tested], errors[tested] = np.abs(pooled_sizes[at]), np.maximum(n[at] - 3, 1) ** -0.5
 
         def estimates_at(places: Places) -> tuple[Floats, Floats]:

@@ -1,6 +1,7 @@
 """The choice of the test that a model's pairs get."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -30,8 +31,16 @@ _SUMMARIES = {
 }
 
 
+_FURTHER_TESTS = (
+    "A pair with a categorical end is tested on all of its levels at once, given each end's neighbours.",
+    "A pair with a discrete end must also pass that end's likelihood-ratio test, given its neighbours.",
+    "A pair beside a column with many ties must also pass a test between the normal variables behind the columns.",
+)
+
+
 def testing_of(model: NodeModel, method: TestMethod, most_exact_nodes: int, pool: Pool) -> Testing:
-    if not model.sample.linked.any():
+    discrete, coarse = bool(model.linked.any()), model.linear.latent_scale is not None
+    if not discrete and not coarse:
         return _linear_testing(model.sample, method, most_exact_nodes, pool)
     linear = _linear_testing(model.linear, method, most_exact_nodes, pool.part(0.0, 0.3))
     if not model.coding.contrasts and linear.sample is not model.sample:
@@ -39,11 +48,8 @@ def testing_of(model: NodeModel, method: TestMethod, most_exact_nodes: int, pool
     model, _, lasso = select(model, Auto(), pool.part(0.3, 1.0))
     skewed = model.coding.owners[np.empty(0, np.int64) if linear.widened_for is None else linear.widened_for]
     skewed = skewed[~model.sample.linked[skewed]]
-    grouped = " A pair with a categorical end is tested on all of its levels at once, given each end's neighbours."
-    summary = (
-        f"{linear.summary}{grouped * bool(model.coding.contrasts)} A pair with a discrete end must also pass that "
-        "end's likelihood-ratio test, given its neighbours."
-    )
+    said = (True, bool(model.coding.contrasts), discrete, coarse)
+    summary = " ".join(compress((linear.summary, *_FURTHER_TESTS), said))
     test = ConfirmedTest(model, linear.test, edges_of(lasso.coefficients).keys)
     return replace(linear, test=test, summary=summary, sample=model.sample, widened_for=skewed if len(skewed) else None)
 

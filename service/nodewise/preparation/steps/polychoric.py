@@ -1,19 +1,18 @@
-"""Reads ratings and yes/no columns as cuts of normal variables, on request."""
+"""Reads ratings, yes/no columns and censored amounts as functions of normal variables, on request."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nodewise.diagnostics.statistics import ColumnStatistics
-from nodewise.errors import option_error
-from nodewise.estimation.data.rows import Adjustment, Rows, Step
-from nodewise.findings import listed
+from nodewise.estimation.data.polychoric import MOST_WHOLE_LEVELS
+from nodewise.estimation.data.rows import Rows, Step
 from nodewise.preparation.rule import PreprocessingRule, Proposal
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.network import SampleOptions
 
-_MOST_WHOLE_LEVELS = 7
-"""As in qgraph's cor_auto."""
+LEAST_CENSORED = 0.1
+"""An amount is censored if this share of its cells lies at its lowest or highest value, as at a detection limit."""
 
 
 @dataclass(frozen=True)
@@ -28,28 +27,20 @@ def _requested(stats: ColumnStatistics, options: SampleOptions) -> Proposal | No
     if not options.polychoric:
         return None
     rows = stats.rows
-    if len(unordered := rows.of_type("categorical").nonzero()[0]):
-        raise option_error(
-            "polychoric",
-            f"polychoric needs levels that have an order, and those of {listed(stats.named(unordered))} have none. "
-            "Give their order with levels, or leave them out with exclude.",
-        )
-    if any(isinstance(step, Adjustment) for step in rows.steps):
-        raise option_error(
-            "polychoric",
-            "polychoric needs the levels as they are, but these rows are adjusted for covariates, subjects, a series "
-            "or hidden factors. Leave out polychoric, or leave out that step with skip_steps.",
-        )
     cut, named = rows.of_type("binary", "ordinal"), set(options.named("continuous"))
     for node in np.flatnonzero(rows.of_type("continuous")).tolist():
-        levels = np.unique((rows.source or rows).values[:, node], equal_nan=True)
-        levels = levels[~np.isnan(levels)]
-        cut[node] = len(levels) <= _MOST_WHOLE_LEVELS and not (levels % 1).any() and stats.names[node] not in named
+        column = rows.original[:, node]
+        levels, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+        if len(levels) <= MOST_WHOLE_LEVELS:
+            cut[node] = not (levels % 1).any()
+        elif options.prepares and rows.level_loadings is None:
+            cut[node] = max(counts[0], counts[-1]) >= max(LEAST_CENSORED * counts.sum(), counts.max(), 3)
+        cut[node] &= stats.names[node] not in named
     if not cut.any():
         return None
     method = (
-        "Ordered levels were read as cuts of normal variables, whose correlations are polychoric (Olsson 1979), or "
-        "polyserial beside a continuous variable."
+        "Ordered levels and censored amounts were read as functions of normal variables, whose correlations are "
+        "polychoric (Olsson 1979), or polyserial beside a continuous variable."
     )
     nodes = cut.nonzero()[0]
     return Proposal(Latent(frozenset(nodes.tolist())), nodes, method, "latent normal", keeps_origin=False)

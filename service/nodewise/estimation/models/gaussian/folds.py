@@ -26,6 +26,8 @@ def split(sample: Sample, held_out: Indices, pool: Pool) -> tuple[Sample, Gram]:
         training = from_rows(sample.rows.take(np.delete(np.arange(sample.n), held_out)), sample.design, pool)
     with np.errstate(over="ignore"):
         test = np.clip((test - training.moments.mean) * reciprocal(training.moments.sd), -_FURTHEST, _FURTHEST)
+    if (weights := sample.rows.relative_weights) is not None:
+        test *= np.sqrt(weights[held_out, None])
     if sample.gaps is not None:
         present = np.isfinite(test).astype(np.float64)
         test = np.nan_to_num(test)
@@ -38,7 +40,7 @@ def split(sample: Sample, held_out: Indices, pool: Pool) -> tuple[Sample, Gram]:
 
 def _by_subtraction(sample: Sample, test: Floats, pool: Pool) -> Sample | None:
     """Take the held-out rows' cross products from those of all rows."""
-    if sample.gaps is not None or not len(sample.gram.exact):
+    if sample.gaps is not None or sample.rows.weights is not None or not len(sample.gram.exact):
         return None
     mean, sd, n = sample.moments.mean, sample.moments.sd, sample.n - len(test)
     test = (test - mean) * reciprocal(sd)

@@ -35,7 +35,9 @@ class Columns(NamedTuple):
     classes: Indices
     """The number of each node's linear predictors."""
     counts: Floats
-    """The number of rows in which each node is present."""
+    """The number of rows in which each node is present, or their weight."""
+    weights: Floats
+    """Of the rows, with a mean of 1. It is empty if they have none."""
     scales: Floats
     """The root of each response's total variance, which is the gradient that a correlation of 1 gives."""
     baselines: Floats
@@ -50,10 +52,14 @@ class Columns(NamedTuple):
         widths = np.where(terms == nodes, np.diff(self.own)[nodes] + 1, np.diff(self.starts)[terms])
         return widths * self.classes[nodes]
 
+    def totals(self, cells: np.ndarray) -> Floats:
+        """Add up each row of an array that has one column for each of the sample's rows, by their weights."""
+        return cells @ self.weights if len(self.weights) else cells.sum(axis=1, dtype=np.float64)
+
     def without_rows(self, rows: Indices) -> "Columns":
         y = self.y.copy()
         y[:, rows] = np.nan
-        return self._replace(y=y, counts=np.maximum(np.isfinite(y).sum(axis=1), 1.0), code_counts=0 * self.code_counts)
+        return self._replace(y=y, counts=np.maximum(self.totals(np.isfinite(y)), 1.0), code_counts=0 * self.code_counts)
 
 
 def columns_of(sample: Sample, coding: Coding, linear: Sample) -> Columns:
@@ -71,16 +77,19 @@ def columns_of(sample: Sample, coding: Coding, linear: Sample) -> Columns:
     classes, scales = np.ones(p, np.int64), np.ones(p)
     baselines = np.zeros((p, coding.widths.max() + 1))
     y[families != GAUSSIAN] = levels.T[families != GAUSSIAN]
-    counts, totals = np.full(p, float(sample.n)), y.sum(axis=1)
+    weights = sample.rows.relative_weights
+    masses = np.ones(sample.n) if weights is None else weights
+    counts, totals = np.full(p, float(sample.n)), y @ masses
     gappy = np.isnan(totals)
-    counts[gappy], totals[gappy] = np.maximum(np.isfinite(y[gappy]).sum(axis=1), 1), np.nansum(y[gappy], axis=1)
+    counts[gappy], totals[gappy] = np.maximum(np.isfinite(y[gappy]) @ masses, 1e-300), np.nan_to_num(y[gappy]) @ masses
     means = totals / counts
     binary, count = families == LOGISTIC, families == POISSON
     scales[binary], scales[count] = np.sqrt(means[binary] * (1 - means[binary])), np.sqrt(means[count])
     baselines[binary, 0], baselines[count, 0] = np.log(means[binary] / (1 - means[binary])), np.log(means[count])
     for node in coding.contrasts:
         present = ~np.isnan(y[node])
-        _, y[node, present], tallies = np.unique(y[node, present], return_inverse=True, return_counts=True)
+        y[node, present] = places = np.unique(y[node, present], return_inverse=True)[1]
+        tallies = np.bincount(places, masses[present])
         classes[node], scales[node] = len(tallies), np.sqrt(1 - np.square(tallies / counts[node]).sum())
         baselines[node, : len(tallies)] = np.log(tallies) - np.log(tallies).mean()
     spans = np.append(np.full(len(x) - 1, _SPAN), 0.0)
@@ -93,7 +102,10 @@ def columns_of(sample: Sample, coding: Coding, linear: Sample) -> Columns:
         plain &= ~binary | ((levels == sample.values) | np.isnan(sample.values)).all(axis=0)
     code_counts = (np.maximum(classes, 2) + gappy) * plain
     codes = np.fmin(y if plain.all() else y * plain[:, None], np.maximum(code_counts - 1, 0)[:, None]).astype(np.uint8)
-    return Columns(x, coding.starts, own, spans, y, families, classes, counts, scales, baselines, codes, code_counts)
+    masses = masses[:0] if weights is None else masses
+    return Columns(
+        x, coding.starts, own, spans, y, families, classes, counts, masses, scales, baselines, codes, code_counts
+    )
 
 
 def _removed(sample: Sample, coding: Coding, linear: Sample, families: Indices) -> tuple[Floats, Indices]:

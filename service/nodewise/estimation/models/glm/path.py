@@ -133,10 +133,10 @@ def held_out_losses(lasso: Lasso, held_out: Indices, grid: Floats, null_losses: 
     whole = lasso.columns
     training = whole.without_rows(held_out)
     test = whole._replace(x=whole.x.take(held_out, axis=1), y=whole.y.take(held_out, axis=1))
-    test = test._replace(code_counts=training.code_counts)
+    test = test._replace(code_counts=training.code_counts, weights=whole.weights[held_out[: len(whole.weights)]])
     for node in np.flatnonzero(~np.isin(whole.families, (GAUSSIAN, POISSON))):
         test.y[node, ~np.isin(test.y[node], training.y[node])] = np.nan
-    rows = np.isfinite(test.y).sum(axis=1)
+    rows = test.totals(np.isfinite(test.y))
     empty = (null_losses - _saturated(whole)) / whole.counts * rows
     fits = lasso_path(lasso._replace(columns=training), grid, pool)
     losses = np.array([losses_at(test, fit.parameters) for fit in fits]) - _saturated(test)
@@ -147,5 +147,5 @@ def _saturated(columns: Columns) -> Floats:
     """Return the loss of a perfect fit, which is 0 but for counts."""
     losses, counted = np.zeros(len(columns.y)), columns.families == POISSON
     counts = np.nan_to_num(columns.y[counted])
-    losses[counted] = (counts - counts * np.log(np.maximum(counts, 1e-300))).sum(axis=1)
+    losses[counted] = columns.totals(counts - counts * np.log(np.maximum(counts, 1e-300)))
     return losses

@@ -7,6 +7,7 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices
 from nodewise.estimation.models.glm.columns import Columns
+from nodewise.estimation.models.glm.families import GAUSSIAN, POISSON
 from nodewise.runtime.compiled import kernel
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -41,7 +42,7 @@ def patterns(columns: Columns, node: int, terms: Indices) -> tuple[Indices, Floa
                 return rows[:0], weights[:0]
             slots[slot], rows[found] = found, row
             found += 1
-        weights[slots[slot]] += 1
+        weights[slots[slot]] += columns.weights[row] if len(columns.weights) else 1.0
     return rows[:found], weights[:found]
 
 
@@ -58,13 +59,20 @@ def merged(columns: Columns, node: int, used: Indices, rows: Indices, weights: F
 
 
 @kernel
-def weighted_loss(y: Floats, weights: Floats, means: Floats, residuals: Floats) -> float:
-    """Return minus the log likelihood of merged rows, and multiply their residuals by their weights."""
+def weighted_loss(family: int, y: Floats, weights: Floats, linear: Floats, means: Floats, residuals: Floats) -> float:
+    """Return minus the log likelihood of rows with weights, and multiply their residuals by those."""
     loss = 0.0
     for row in range(len(y)):
-        chance = means[int(y[row]), row] if len(means) > 1 else abs(1 - y[row] - means[0, row])
-        # Chances this small are not computed to any precision, so a step that reaches one must be taken back.
-        loss -= weights[row] * np.log(chance) if chance > 1e-15 else -np.inf
+        if np.isnan(y[row]):
+            continue
+        if family == GAUSSIAN:
+            loss += weights[row] * residuals[0, row] ** 2 / 2
+        elif family == POISSON:
+            loss += weights[row] * (means[0, row] - y[row] * linear[0, row])
+        else:
+            chance = means[int(y[row]), row] if len(means) > 1 else abs(1 - y[row] - means[0, row])
+            # Probabilities this small are not computed to any precision, so a step that reaches one is taken back.
+            loss -= weights[row] * np.log(chance) if chance > 1e-15 else -np.inf
         for level in range(len(means)):
             residuals[level, row] *= weights[row]
     return loss

@@ -75,7 +75,7 @@ class Likelihoods:
         """A row for each linear predictor of each node, with 0 where the node is missing."""
         columns = self.model.columns
         residuals = np.empty((columns.classes.sum(), columns.y.shape[1]))
-        losses_at(columns, self.parameters, residuals)
+        losses_at(columns._replace(weights=columns.weights[:0]), self.parameters, residuals)
         return residuals
 
     def residuals_of(self, node: int) -> Floats:
@@ -113,17 +113,18 @@ class Likelihoods:
     def agreement(self) -> Agreement:
         columns, residuals, n = self.model.columns, self.residuals, self.model.sample.node_n
         firsts, binary = offsets(columns.classes)[:-1], columns.families == LOGISTIC
-        squares = np.add.reduceat(np.einsum("ij,ij->i", residuals, residuals), firsts) / columns.counts
+        squares = np.add.reduceat(columns.totals(np.square(residuals)), firsts) / columns.counts
         variances = np.where(columns.families == POISSON, 0.0, columns.scales**2)
         variances[variances == 0] = np.nanvar(columns.y[variances == 0], axis=1)
         terms = self.parameters.counts / columns.classes - 1
-        misses = np.count_nonzero((residuals >= 0.5) | (residuals < -0.5), axis=1)[firsts]
+        misses = columns.totals((residuals >= 0.5) | (residuals < -0.5))[firsts]
         accuracy = np.where(binary, 1 - misses / columns.counts, np.nan)
         baseline = np.where(binary, 1 / (1 + np.exp(-np.abs(columns.baselines[:, 0]))), np.nan)
         for node in self.model.coding.contrasts:
             means, left = self.fitted(node)
-            accuracy[node] = np.mean(means.argmax(axis=0) == (means + left).argmax(axis=0))
-            baseline[node] = (means + left).mean(axis=1).max()
+            weights = columns.weights[~np.isnan(columns.y[node])] if len(columns.weights) else None
+            accuracy[node] = np.average(means.argmax(axis=0) == (means + left).argmax(axis=0), weights=weights)
+            baseline[node] = np.average(means + left, axis=1, weights=weights).max()
         return Agreement(1 - squares / variances * (n - 1) / np.maximum(n - terms - 1, 1.0), accuracy, baseline)
 
     def regression(self, node: int) -> Regression:

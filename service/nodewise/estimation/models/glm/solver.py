@@ -59,11 +59,15 @@ def fit(
     used, bounds = layout(columns, node, terms)
     family, n, m = columns.families[node], columns.counts[node], columns.classes[node]
     x, rooted, y, places, weights = columns.x, columns.x, columns.y[node], used, columns.counts[:0]
+    rows = used[:0]
     if not len(residuals):
         rows, weights = patterns(columns, node, terms)
-        if len(rows):
-            x, rooted, y = merged(columns, node, used, rows, weights)
-            places = np.arange(len(used))
+    if len(columns.weights) and not len(rows):
+        rows, weights = np.arange(len(y)), columns.weights
+    if len(rows):
+        x, rooted, y = merged(columns, node, used, rows, weights)
+        places = np.arange(len(used))
+    if not len(residuals):
         residuals = np.empty((m, len(y)))
     linear, means, products = np.empty(residuals.shape), np.empty(residuals.shape), np.empty(len(used) + 3)
     hessian, (gradient, start, ridge) = np.empty((len(b), len(b))), np.empty((3, len(b)))
@@ -80,7 +84,7 @@ def fit(
     while True:
         combine(x, places, b, linear)
         loss = evaluate(family, y, linear, means, residuals)
-        loss = weighted_loss(y, weights, means, residuals) if len(weights) else loss
+        loss = weighted_loss(family, y, weights, linear, means, residuals) if len(weights) else loss
         objective = loss + _charged(b, bounds, charges, ridge)
         if steps and halvings < 60 and not objective <= best + 1e-12 * (abs(best) + scale):
             halvings += 1

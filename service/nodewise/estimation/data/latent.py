@@ -1,0 +1,218 @@
+"""The latent scale: each tied column as a non-decreasing function of a standard normal variable.
+
+Binary, ordinal, zero-heavy and detection-limited columns are all such functions. Expand two of them, standardised, in
+Hermite polynomials with coefficients a and b. By Mehler's formula their correlation is the sum over m of a_m b_m rho^m,
+where rho is that of the normal variables, and so rho follows from it. To first order, a column divided by a_1 is its
+normal variable plus independent noise of variance 1 / a_1^2 - 1.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from nodewise.arrays import Floats, Indices, Mask
+from nodewise.runtime.chunks import slices
+from nodewise.runtime.compiled import kernel, step
+
+LEAST_TIE_LOSS = 0.02
+"""A column is coarse if its ties hide this share of the normal variable's variance. Ten even levels hide 0.04."""
+LARGEST_CORRELATION = 0.995
+"""Between latent variables. The series converges too slowly beyond it."""
+LEAST_LATENT_VARIANCE = 0.02
+"""The share of a latent variable's variance that adjustments are taken to leave at least."""
+
+_TERMS = 32
+_ROWS_SCREENED, _LEAST_REPEATS = 64, 4
+"""A coarse column repeats a value so often among so many rows, all but surely."""
+_MOST_ROWS = 200_000
+_CELLS_PER_CHUNK = 2**20
+
+
+class Margins(NamedTuple):
+    """What is known of each column's distribution before any adjustment."""
+
+    coarse: Mask
+    coefficients: Floats
+    """Columns x terms. A column that is not coarse is taken as normal, and has 1 and then zeros."""
+    sd: Floats
+    """Of the coarse columns."""
+
+    def take(self, columns: Indices) -> "Margins":
+        return Margins(self.coarse[columns], self.coefficients[columns], self.sd[columns])
+
+    def only(self, kept: Mask) -> "Margins":
+        """Take the other columns as normal."""
+        return Margins(self.coarse & kept, np.where(kept[:, None], self.coefficients, np.eye(_TERMS)[0]), self.sd)
+
+
+def margins_of(values: Floats, ordered: Mask, weights: Floats | None = None, observed: Floats | None = None) -> Margins:
+    """Only the `ordered` columns can be coarse. A cell that is missing in `observed` was filled, and is left out."""
+    from scipy.special import ndtri
+
+    n, p = values.shape
+    margins = Margins(np.zeros(p, bool), np.zeros((p, _TERMS)), np.ones(p))
+    margins.coefficients[:, 0] = 1.0
+    screened = np.sort(values[:: max(n // _ROWS_SCREENED, 1)], axis=0)
+    repeats = np.count_nonzero(screened[1:] == screened[:-1], axis=0) + np.count_nonzero(np.isnan(screened), axis=0)
+    nodes, rows = np.flatnonzero(ordered & (repeats >= _LEAST_REPEATS)), slice(None, None, -(-n // _MOST_ROWS))
+    for part in slices(len(nodes), max(_CELLS_PER_CHUNK // min(n, _MOST_ROWS), 1)):
+        some = nodes[part]
+        columns = np.ascontiguousarray(values[rows].T[some])
+        if observed is not None:
+            columns[np.isnan(observed[rows].T[some])] = np.nan
+        masses = np.ones((1, columns.shape[1])) if weights is None else weights[rows][columns.argsort(axis=1)]
+        columns.sort(axis=1)
+        starts, levels, shares = _levels(columns, masses)
+        _expand(starts, levels, shares, ndtri(shares), np.count_nonzero(columns == columns, axis=1), some, margins)
+    return margins
+
+
+@kernel
+def _levels(columns: Floats, masses: Floats) -> tuple[Indices, Floats, Floats]:
+    """Return where each sorted column's distinct values start, those values, and the share up to each."""
+    starts, levels, shares = np.zeros(len(columns) + 1, np.int64), np.empty(columns.size), np.empty(columns.size)
+    count = 0
+    for j in range(len(columns)):
+        column, mass, total = columns[j], masses[j % len(masses)], 0.0
+        for i in range(len(column)):
+            if not np.isnan(column[i]):
+                count += i == 0 or column[i] != column[i - 1]
+                total += mass[i]
+                levels[count - 1], shares[count - 1] = column[i], total
+        starts[j + 1] = count
+        for level in range(starts[j], count):
+            shares[level] /= total
+    return starts, levels[:count], shares[:count]
+
+
+@kernel
+def _expand(
+    starts: Indices,
+    levels: Floats,
+    shares: Floats,
+    thresholds: Floats,
+    counts: Indices,
+    nodes: Indices,
+    margins: Margins,
+) -> None:
+    """A step of height d at the threshold t adds d phi(t) He_(m-1)(t) / sqrt(m!) to coefficient m."""
+    roots = np.sqrt(np.arange(_TERMS + 1.0))
+    for j in range(len(nodes)):
+        first, last = starts[j], starts[j + 1] - 1
+        if last <= first or last - first + 1 == counts[j]:
+            continue
+        span, mean, square, kept, share_below, density_below = levels[last] - levels[first], 0.0, 0.0, 0.0, 0.0, 0.0
+        sums = np.zeros(_TERMS)
+        for level in range(first, last + 1):
+            t, share, value = thresholds[level], shares[level] - share_below, (levels[level] - levels[first]) / span
+            density = math.exp(-t * t / 2) / math.sqrt(2 * np.pi) if level < last else 0.0
+            mean, square = mean + share * value, square + share * value * value
+            kept += (density_below - density) ** 2 / max(share, 1e-300)
+            share_below, density_below = shares[level], density
+            if density > 0:
+                previous, current = 0.0, density * (levels[level + 1] - levels[level]) / span
+                for m in range(_TERMS):
+                    sums[m] += current / roots[m + 1]
+                    previous, current = current, (t * current - roots[m] * previous) / roots[m + 1]
+        if kept < 1 - LEAST_TIE_LOSS and square > mean * mean:
+            sd = np.sqrt(square - mean * mean)
+            margins.coarse[nodes[j]], margins.sd[nodes[j]] = True, sd * span
+            for m in range(_TERMS):
+                margins.coefficients[nodes[j], m] = sums[m] / sd
+
+
+class LatentScale(NamedTuple):
+    """Turns the correlations of some columns, which may have been adjusted, into covariances of normal variables."""
+
+    coarse: Mask
+    coefficients: Floats
+    scales: Floats
+    """The share of each column's standard deviation that the adjustments left."""
+    variances: Floats
+    """The share of its normal variable's variance that they left."""
+
+    @classmethod
+    def of(cls, margins: Margins, sd: Floats | None) -> "LatentScale":
+        """`sd` is that of the columns after their adjustments, if they have had any."""
+        scales = np.ones(len(margins.sd)) if sd is None else np.where(margins.coarse, sd / margins.sd, 1.0)
+        scales = scales.clip(1e-6, 1.0)
+        return cls(margins.coarse, margins.coefficients, scales, _variances_left(margins.coefficients, scales))
+
+    @property
+    def reliabilities(self) -> Floats:
+        """The squared correlation of each column with its normal variable."""
+        return np.minimum(self.variances * (self.coefficients[:, 0] / self.scales) ** 2, 1.0)
+
+
+@kernel
+def _variances_left(coefficients: Floats, scales: Floats) -> Floats:
+    """What an adjustment takes from a column's variance is the covariance of two readings that share just that part."""
+    left = np.ones(len(scales))
+    for j in range(len(scales)):
+        if scales[j] < 1:
+            left[j] = max(1 - _inverted(coefficients[j], coefficients[j], 1 - scales[j] ** 2), LEAST_LATENT_VARIANCE)
+    return left
+
+
+@step
+def latent_covariance(scale: LatentScale, first: int, second: int, correlation: float) -> float:
+    if first == second:
+        return scale.variances[first]
+    a, b = scale.coefficients[first], scale.coefficients[second]
+    covariance = correlation * scale.scales[first] * scale.scales[second]
+    if scale.coarse[first] and scale.coarse[second]:
+        covariance = _inverted(a, b, covariance)
+    else:
+        covariance /= a[0] * b[0]
+    most = LARGEST_CORRELATION * np.sqrt(scale.variances[first] * scale.variances[second])
+    return min(max(covariance, -most), most) if scale.coarse[first] or scale.coarse[second] else correlation
+
+
+@kernel
+def latent_correlations(scale: LatentScale, correlations: Floats) -> Floats:
+    latent = np.empty(correlations.shape)
+    for j in range(len(latent)):
+        for k in range(j + 1):
+            covariance = latent_covariance(scale, j, k, correlations[j, k])
+            latent[j, k] = latent[k, j] = covariance / np.sqrt(scale.variances[j] * scale.variances[k])
+    return latent
+
+
+@kernel
+def observed_correlations(scale: LatentScale, latent: Floats) -> Floats:
+    """The inverse of `latent_correlations`."""
+    observed = np.eye(len(latent))
+    for j in range(len(latent)):
+        for k in range(j):
+            covariance = latent[j, k] * np.sqrt(scale.variances[j] * scale.variances[k])
+            value = _mehler(scale.coefficients[j], scale.coefficients[k], covariance)[0]
+            observed[j, k] = observed[k, j] = value / (scale.scales[j] * scale.scales[k])
+    return observed
+
+
+@step
+def _mehler(a: Floats, b: Floats, rho: float) -> tuple[float, float]:
+    """Return the correlation of two columns whose normal variables have the correlation rho, and its derivative."""
+    value = slope = 0.0
+    for m in range(len(a) - 1, -1, -1):
+        value += a[m] * b[m]
+        slope = slope * rho + value
+        value *= rho
+    return value, slope
+
+
+@step
+def _inverted(a: Floats, b: Floats, correlation: float) -> float:
+    """Newton's method, within a bracket that shrinks."""
+    low, high = -LARGEST_CORRELATION, LARGEST_CORRELATION
+    rho = min(max(correlation / (a[0] * b[0]), -0.8), 0.8)
+    for _ in range(40):
+        value, slope = _mehler(a, b, rho)
+        low, high = (rho, high) if value < correlation else (low, rho)
+        last, rho = rho, rho + (correlation - value) / slope
+        if not low <= rho <= high:
+            rho = (low + high) / 2
+        if abs(rho - last) < 1e-5:
+            break
+    return rho
