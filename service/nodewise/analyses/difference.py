@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from nodewise.analyses.fit import check_network
-from nodewise.arrays import Indices
+from nodewise.arrays import Floats, Indices
 from nodewise.declaration import Analysis
 from nodewise.diagnostics.checks.columns import column_findings
 from nodewise.diagnostics.report import fit_findings
 from nodewise.errors import InputError, option_error
 from nodewise.estimation.data.rows import Rows
 from nodewise.estimation.data.sample import Sample, from_rows
+from nodewise.estimation.group_margins import GroupMargins
 from nodewise.estimation.network import Network, estimate_without_combinations
 from nodewise.estimation.pairs import ends_of
 from nodewise.estimation.permutation import Contrast, Pooled, PValues, aligned, permutation_test, spread
@@ -37,6 +38,7 @@ from nodewise.schemas.difference import (
     Group,
     GroupContrast,
 )
+from nodewise.schemas.result import PreparationStep
 from nodewise.tables.table import Table
 from nodewise.variables import Column
 
@@ -55,6 +57,8 @@ def difference(table: Table, options: DifferenceOptions, context: Context) -> Di
     groups = [_group(whole, rows, label, pool) for rows, label in zip(members, labels, strict=True)]
     # The steps are fitted once, within each group: ranking a shuffled mix would break ties by group.
     rows = aligned(whole.rows, members, groups, np.all([sample.usable for sample in (whole, *groups)], axis=0))
+    margins = _margins(whole, groups, members, pool)
+    rows = rows if margins is None else margins.shared_by(rows)
     in_order = np.sort(membership).astype(np.int64)
     pooled = Pooled(rows, in_order, RowScheme.of(rows), whole.design, tuning, options.rule)
     networks = []
@@ -62,13 +66,17 @@ def difference(table: Table, options: DifferenceOptions, context: Context) -> Di
         with _about_group(label):
             networks.append(pooled.network(in_order == at, pool))
     observed, seconds = Contrast.of(networks, pool), _seconds_per_permutation(table, options)
+    result = prepared.result()
+    if margins is not None and (effects := margins.effects(observed.keys, pool)).any():
+        observed = replace(observed, weights=observed.weights - effects)
+        result["preparation"].append(_margins_step(margins, effects, names))
     verdict = permutation_test(
         pooled, observed, options.permutations, options.seed, seconds, context.pool.part(start, 1.0)
     )
     findings = [*_about_rows(prepared, rows, pool), *_group_findings(whole, groups, networks, labels, names)]
     contrasts: Contrasts = {"contrasts": _contrasts(observed, verdict, labels)} if len(labels) > 2 else {}
     return {
-        **prepared.result(),
+        **result,
         "groups": [
             _summary(*group, options) for group in zip(labels, networks, observed.strengths.tolist(), strict=True)
         ],
@@ -125,6 +133,24 @@ def _group(whole: Sample, rows: Indices, label: str, pool: Pool) -> Sample:
             if whole.rows.units is None
             else from_rows(whole.rows.take(rows), whole.design, pool)
         )
+
+
+def _margins(whole: Sample, groups: list[Sample], members: list[Indices], pool: Pool) -> GroupMargins | None:
+    """Rows that were adjusted together hold the margins of all groups, so each group's are measured again."""
+    together = whole.latent_scale is not None and whole.rows.units is not None and whole.rows.margins is not None
+    return GroupMargins.of([whole.resampled(rows, pool) for rows in members] if together else groups)
+
+
+def _margins_step(margins: GroupMargins, effects: Floats, names: Sequence[str]) -> PreparationStep:
+    nodes = named(np.flatnonzero(np.any([scale.coarse for scale in margins.scales], axis=0)), names)
+    method = (
+        "Edge weights were corrected for the groups' different distributions of tied values, such as floor effects, "
+        "by taking the columns as readings of normal variables."
+    )
+    message = (
+        f"{method} No weight moved by more than {np.abs(effects).max():.3f}. skip_steps=coarse_readings undoes this."
+    )
+    return {"step": "coarse_readings", "nodes": nodes, "message": message, "method": method}
 
 
 @contextmanager

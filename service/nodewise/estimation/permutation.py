@@ -1,10 +1,12 @@
 """Permutation tests of whether groups have the same network (after van Borkulo and others 2023).
 
 Each group is centred and scaled first, so that shuffling the labels mixes nothing but their correlations. With more
-than two groups each statistic is the largest over every two of them, which is our own extension.
+than two groups each statistic is the largest over every two of them. That extension is our own, and so are the
+allowances for weights and for floor effects.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -38,6 +40,18 @@ class Pooled:
     design: Design
     tuning: TuningRule
     rule: EdgeRule
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """The groups' numbers of rows or, with weights as `aligned` scales them, their effective sample sizes."""
+        return np.bincount(self.groups, self.rows.weights).astype(np.float64)
+
+    def shuffled(self, random: np.random.Generator) -> Indices:
+        """Deal the rows out anew, in proportion to `sizes`, so that the groups keep their precision."""
+        if self.rows.weights is None or self.scheme.units is not None:
+            return self.scheme.permuted(self.groups, random)
+        ends = np.rint(self.sizes.cumsum() / self.sizes.sum() * len(self.groups))
+        return ends.searchsorted(random.permutation(len(self.groups)), "right")
 
     def network(self, rows: Mask, pool: Pool) -> Network:
         sample = from_rows(self.rows.take(rows.nonzero()[0]), self.design, pool)
@@ -109,13 +123,21 @@ def aligned(whole: Rows, members: list[Indices], groups: list[Sample], usable: M
     rows, linked = whole.take(np.concatenate(members)), groups[0].linked
     values, linked = np.concatenate(parts), linked | np.isin(np.arange(len(linked)), list(rows.latent))
     values[:, linked & usable] = rows.values[:, linked & usable]
+    if rows.weights is not None:
+        # Weights that add up to each group's effective size give any share of all the rows that share of theirs.
+        parts = [
+            each.rows.weights / each.rows.weights.mean() * each.effective_n / each.rows.effective_n
+            for each in groups
+            if each.rows.weights is not None
+        ]
+        rows = replace(rows, weights=np.concatenate(parts))
     return replace(rows, values=values)
 
 
 def permutation_test(pooled: Pooled, observed: Contrast, count: int, seed: int, seconds: float, pool: Pool) -> PValues:
     matches = np.transpose(np.triu_indices(len(observed.weights), 1))
     # Gaps are counted in standard errors, or the smallest group's noise would hide all other differences.
-    errors = np.sqrt((1 / np.bincount(pooled.groups))[matches].sum(axis=1, keepdims=True))
+    errors = np.sqrt((1 / pooled.sizes)[matches].sum(axis=1, keepdims=True))
     scales = errors.min() / errors
     gaps = observed.gaps(matches) * scales
     at_edges, reached = gaps.max(axis=0), np.ones(len(observed.keys))
@@ -150,7 +172,7 @@ def _share_reaching(statistics: Floats, levels: Floats) -> Floats:
 
 def _shuffled(shared: tuple[Pooled, Indices, Indices, Floats], replicate: Replicate) -> tuple[float, Floats, Floats]:
     (pooled, keys, matches, scales), pool = shared, replicate.pool
-    groups = pooled.scheme.permuted(pooled.groups, replicate.random())
+    groups = pooled.shuffled(replicate.random())
     contrast = Contrast.of([pooled.network(groups == group, pool) for group in range(matches[-1, 1] + 1)], pool)
     gaps = (contrast.gaps(matches) * scales).max(axis=0)
     return float(gaps.max(initial=0.0)), contrast.strengths, looked_up(keys, contrast.keys, gaps)

@@ -22,6 +22,8 @@ MOST_LASSO_GAP = 1.5
 """The distance between those two scores counts only up to this."""
 NEGLIGIBLE_CORRELATION = 0.01
 """No real table fits the model exactly, so a pair with no edge may still have a partial correlation of this size."""
+CLEAR_DISCOUNT = 0.5
+"""A pair whose |z| the correction for coarse readings lowers by more is kept out of the lasso, unless accepted."""
 MANY_COLUMN_PAIRS = 10
 """Of so many, some are correlated by chance. To be in the first graph, the two nodes must be associated as wholes."""
 
@@ -39,8 +41,8 @@ class Evidence:
         self._sides = Sides(model, found.sources, found.targets, self.sizes, pool.silent())
         self._likelihood = LikelihoodCorrection(model, self.keys, pool.silent())
         self._coarse = CoarseCorrection(model, self.keys, self.sizes, pool.silent())
-        self.as_recorded = np.zeros(len(self.keys))
-        """The latest scores, before the correction for coarse readings."""
+        self.discounted = np.zeros(len(self.keys), bool)
+        """The pairs that stood out under the latest graph, and that the latent scale has clearly weakened."""
         self._entries = found.entry_scores * np.sqrt(self.sizes / model.linear.effective_n)
         if coding.contrasts:
             column_pairs = coding.widths[found.sources] * coding.widths[found.targets]
@@ -67,8 +69,9 @@ class Evidence:
         else:
             z = self._null.corrected(z)
         null_sd = min(1 + self.model.sample.effective_n * NEGLIGIBLE_CORRELATION**2, 2) ** 0.5
-        self.as_recorded = z / null_sd
-        return self._coarse.corrected(z, graph) / null_sd, sizes
+        if (corrected := self._coarse.corrected(z, graph)) is not z:
+            self.discounted = (np.abs(z) > WORTH_CONFIRMING) & (np.abs(z - corrected) > CLEAR_DISCOUNT)
+        return corrected / null_sd, sizes
 
 
 def pair_sizes(model: NodeModel, keys: Indices, graph: Mask, pool: Pool) -> Floats:

@@ -94,6 +94,9 @@ class NodeModel(Protocol):
     def path(self, grid: Floats, pool: Pool) -> list[Regressions]:
         """Fit a grid with one row a step, falling, and one column a node. Infinity leaves a node out."""
 
+    def restricted(self, edges: Edges, penalties: Floats, pool: Pool) -> Regressions:
+        """Return each node's lasso on its neighbours in this graph alone. An infinite penalty leaves a node out."""
+
     def refit(self, edges: Edges, stand_in_unexplained: Floats, pool: Pool) -> Refit: ...
 
     def held_out_loss(self, held_out: Indices, grid: Floats, pool: Pool) -> Floats:

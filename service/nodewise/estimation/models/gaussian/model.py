@@ -12,7 +12,7 @@ from nodewise.estimation.graph.edges import Edges
 from nodewise.estimation.models.base import Refit, Regressions
 from nodewise.estimation.models.gaussian.folds import prediction_errors, split
 from nodewise.estimation.models.gaussian.refit import refit
-from nodewise.estimation.models.gaussian.regressions import homotopy, lasso_path
+from nodewise.estimation.models.gaussian.regressions import homotopy, lasso_path, restricted_lasso
 from nodewise.runtime.pool import SERIAL, Pool
 
 
@@ -43,6 +43,9 @@ class GaussianModel:
 
     def path(self, grid: Floats, pool: Pool) -> list[Regressions]:
         return lasso_path(self.sample, grid, pool)
+
+    def restricted(self, edges: Edges, penalties: Floats, pool: Pool) -> Regressions:
+        return restricted_lasso(self.sample, edges, penalties, pool)
 
     def refit(self, edges: Edges, stand_in_unexplained: Floats, pool: Pool) -> Refit:
         return refit(self.sample, edges, stand_in_unexplained, pool)

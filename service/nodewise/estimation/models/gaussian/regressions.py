@@ -9,10 +9,13 @@ from nodewise.arrays import Floats, Indices
 from nodewise.errors import InputError
 from nodewise.estimation.data.gram import Gram
 from nodewise.estimation.data.sample import Sample
+from nodewise.estimation.graph.edges import Edges
 from nodewise.estimation.models.base import Regressions
 from nodewise.estimation.models.gaussian.solver.homotopy import Homotopy, follow_nodes
 from nodewise.estimation.models.gaussian.solver.lasso import solve_nodes
+from nodewise.estimation.models.gaussian.solver.support import dot, entry
 from nodewise.estimation.models.gaussian.solver.terms import Terms
+from nodewise.estimation.quadratic import minimise, violation
 from nodewise.estimation.sparse import Sparse, from_entries, offsets, stacked
 from nodewise.runtime.compiled import kernel
 from nodewise.runtime.pool import Pool, blocks, joined
@@ -43,6 +46,41 @@ def lasso_path(sample: Sample, grid: Floats, pool: Pool) -> list[Regressions]:
     if least_squares is None:
         return steps
     return [step.with_nodes(nodes, least_squares) for step, nodes in zip(steps, unpenalised, strict=True)]
+
+
+def restricted_lasso(sample: Sample, edges: Edges, penalties: Floats, pool: Pool) -> Regressions:
+    """Return each node's lasso on its known terms and its neighbours in this graph alone. Infinity leaves it out."""
+    design, terms, weights = sample.design, edges.terms(sample.design), terms_of(sample).weights
+    terms = terms.where((penalties < np.inf)[terms.rows] & (weights < np.inf)[terms.indices])
+    charges = (penalties / sample.penalty_units)[terms.rows] * weights[terms.indices]
+    if design.known is not None:
+        charges[np.isin(terms.rows * sample.p + terms.indices, design.known @ [sample.p, 1])] = 0.0
+    slopes, (unexplained, violations) = np.zeros(len(charges)), np.empty((2, sample.p))
+
+    def solve(start: int, stop: int) -> None:
+        for node in range(start, stop):
+            own = slice(terms.indptr[node], terms.indptr[node + 1])
+            unexplained[node], violations[node] = _on_terms(
+                sample.gram, node, terms.indices[own], charges[own], slopes[own]
+            )
+
+    pool.over_nodes(
+        solve, sample.p, float(np.square(terms.counts) @ (terms.counts + sample.gram.columns.shape[1])) * 1e-9
+    )
+    return Regressions(penalties, terms.with_values(slopes).where(slopes != 0), unexplained, violations)
+
+
+@kernel
+def _on_terms(gram: Gram, node: int, terms: Indices, penalties: Floats, slopes: Floats) -> tuple[float, float]:
+    """Fill in the slopes, and return the unexplained variance and the violation."""
+    hessian, gradient, groups = np.empty((len(terms), len(terms))), np.empty(len(terms)), np.arange(len(terms) + 1)
+    for a in range(len(terms)):
+        gradient[a] = -entry(gram, node, terms[a])
+        for b in range(a + 1):
+            hessian[a, b] = hessian[b, a] = entry(gram, terms[a], terms[b])
+    start = gradient.copy()
+    minimise(hessian, gradient, slopes, groups, penalties, 1e-10)
+    return 1 + dot(slopes, start) + dot(slopes, gradient), violation(gradient, slopes, groups, penalties)
 
 
 def homotopy(sample: Sample, cost: float, patience: float, pool: Pool) -> Homotopy:

@@ -100,7 +100,6 @@ class MixedModel:
         return regressions.with_intercepts(terms.with_values(terms.values * (penalties / self.lasso.units)[terms.rows]))
 
     def restricted(self, edges: Edges, penalties: Floats, pool: Pool) -> Regressions:
-        """Return each node's lasso on its neighbours in this graph alone."""
         terms = self.penalised(edges.terms(self.sample.design), penalties)
         fits = regressions.on_terms(self.columns, terms, Aim(), pool)
         return regressions.summarised(self.columns, fits, penalties, self.null_losses)

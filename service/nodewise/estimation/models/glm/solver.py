@@ -14,7 +14,7 @@ from nodewise.arrays import Floats, Indices
 from nodewise.estimation.models.glm.columns import Columns
 from nodewise.estimation.models.glm.families import combine, curvature, dots, evaluate
 from nodewise.estimation.models.glm.patterns import merged, patterns, weighted_loss
-from nodewise.estimation.models.glm.quadratic import minimise, norm, violation
+from nodewise.estimation.quadratic import minimise, norm, violation
 from nodewise.runtime.compiled import kernel
 
 _HESSIAN_KEPT_UNDER = 0.03

@@ -1,8 +1,9 @@
 """The last step of the default rule: penalties at which the nodes' regressions select the pairs that reach the cut.
 
 A Gaussian node takes the point on its own lasso path that agrees best with those pairs, so its coefficients are a plain
-lasso fit. The paths say nothing exact about a likelihood or a group penalty. A discrete node, and one whose path meets
-a categorical predictor, is therefore fitted on its accepted neighbours alone.
+lasso fit. The paths know nothing of likelihoods, group penalties or the latent scale. So a discrete node is fitted on
+its accepted neighbours alone, and so is one whose path meets a categorical predictor or a pair that the latent scale
+rejects.
 """
 
 import numpy as np
@@ -61,22 +62,27 @@ class Matching:
         return self._on_accepted_neighbours(plain, pool.silent())
 
     def _restricted_nodes(self) -> Mask:
-        model, found = self._evidence.model, self._evidence.candidates
-        if not model.coding.contrasts:
+        model, found, excluded = (
+            self._evidence.model,
+            self._evidence.candidates,
+            self._evidence.discounted & ~self._accepted,
+        )
+        if not model.coding.contrasts and not excluded.any():
             return model.linked
         steps, firsts = np.arange(len(found.step_pairs)), found.starts[:-1]
         last_accepted = np.maximum.reduceat(steps * np.append(self._accepted, False)[found.step_pairs], firsts)
-        is_contrast = np.append(model.coding.is_contrast, False)[found.knots.changes]
-        meets = np.minimum.reduceat(np.where(is_contrast, steps, len(steps)), firsts) <= last_accepted
-        # The coded columns are always standardised, and so are their paths.
-        return model.linked | meets[model.coding.starts[:-1]] | (not model.sample.design.standardize)
+        barred = (
+            np.append(model.coding.is_contrast, False)[found.knots.changes]
+            | np.append(excluded, False)[found.step_pairs]
+        )
+        meets = np.minimum.reduceat(np.where(barred, steps, len(steps)), firsts) <= last_accepted
+        # Coded columns are always standardised, so their paths are not those of the nodes in their own units.
+        unlike = model.linear.design.standardize != model.sample.design.standardize
+        return model.linked | meets[model.coding.starts[:-1]] | unlike
 
     def _on_accepted_neighbours(self, plain: Regressions, pool: Pool) -> Regressions:
         """The penalty is one standard error. It is eased where a pair is lost, as among predictors that are alike."""
-        from nodewise.estimation.models.glm.model import MixedModel
-
         model, restricted = self._evidence.model, self._restricted
-        assert isinstance(model, MixedModel)
         edges = Edges.of(self._evidence.keys[self._accepted], model.sample.p)
         edges = edges.where(restricted[edges.sources] | restricted[edges.targets])
         penalties = np.where(restricted, model.penalty_scales() / np.sqrt(model.sample.node_n), np.inf)

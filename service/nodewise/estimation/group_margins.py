@@ -1,0 +1,80 @@
+"""Groups whose tied columns have different margins, as with a floor effect in one of them. The method is our own.
+
+A floor weakens the correlations of the readings, though those of the normal variables behind them may be the same. So
+the groups' latent correlations are pooled, and what each group's margins would make of them is taken off its weights.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nodewise.arrays import Floats, Indices
+from nodewise.estimation.data.definiteness import positive_semi_definite
+from nodewise.estimation.data.latent import LatentScale, Margins, latent_correlations, observed_correlations
+from nodewise.estimation.data.moments import Moments
+from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.data.sample import Sample, from_correlation
+from nodewise.estimation.design import Design
+from nodewise.estimation.graph.edges import Edges
+from nodewise.estimation.models.gaussian.refit import refit
+from nodewise.estimation.pairs import ends_of
+from nodewise.runtime.pool import Pool
+
+MOST_NODES = 2_000
+"""With edges, beyond which the dense matrices would be too large, and the weights stay as they are."""
+
+
+@dataclass(frozen=True)
+class GroupMargins:
+    samples: list[Sample]
+    scales: list[LatentScale]
+    shares: Floats
+
+    @classmethod
+    def of(cls, samples: list[Sample]) -> "GroupMargins | None":
+        """Return None unless some group has a coarse column."""
+        if all(each.latent_scale is None for each in samples):
+            return None
+        sizes = np.array([each.effective_n for each in samples])
+        scales = [each.latent_scale or LatentScale.of(each.rows.measured_margins(), None) for each in samples]
+        return cls(samples, scales, sizes / sizes.sum())
+
+    def shared_by(self, rows: Rows) -> Rows:
+        """Give aligned rows the groups' mean margins, so that every split of them is read on one latent scale."""
+        coarse, sd = np.any([each.coarse for each in self.scales], axis=0), np.nanstd(rows.values, axis=0)
+        coefficients, left = (
+            self._mean([each.coefficients for each in self.scales]),
+            self._mean([each.scales for each in self.scales]),
+        )
+        return replace(rows, margins=Margins(coarse, coefficients, np.where(sd > 0, sd, 1.0) / left))
+
+    def effects(self, keys: Indices, pool: Pool) -> Floats:
+        """Return, for each group, how far its margins move the weights of the graph that has these pairs."""
+        first, effects = self.samples[0], np.zeros((len(self.samples), len(keys)))
+        signed = first.signed(*ends_of(keys, first.p))
+        nodes, places = np.unique(ends_of(keys[signed], first.p), return_inverse=True)
+        if not 0 < (p := len(nodes)) <= MOST_NODES:
+            return effects
+        scales = [LatentScale._make(field[nodes] for field in scale) for scale in self.scales]
+        own = [
+            latent_correlations(scale, each.gram.between(nodes, nodes))
+            for scale, each in zip(scales, self.samples, strict=True)
+        ]
+        latent = positive_semi_definite(self._mean(own), definite=True)[0]
+        implied = [observed_correlations(scale, latent) for scale in scales]
+        edges, unit, n = (
+            Edges.of(places.reshape(2, -1).T @ [p, 1], p),
+            np.ones(p),
+            sum(each.n for each in self.samples),
+        )
+        samples = (
+            from_correlation(each, Moments(unit, unit), n, Design(), pool) for each in (self._mean(implied), *implied)
+        )
+        shared, *fits = (refit(sample, edges, unit, pool) for sample in samples)
+        for effect, fit in zip(effects, fits, strict=True):
+            refitted = fit.refitted & shared.refitted
+            effect[signed] = (fit.weights - shared.weights) * (refitted[edges.sources] & refitted[edges.targets])
+        return effects
+
+    def _mean(self, by_group: list[Floats]) -> Floats:
+        return np.tensordot(self.shares, by_group, 1)
