@@ -125,6 +125,21 @@ def test_discrete_nodes_agree_with_scikit_learn():
     assert {type(row[1]) for row in result["completed"]} == {int}
 
 
+def test_a_weighted_fit_has_a_weighted_model():
+    random = np.random.default_rng(6)
+    x = random.standard_normal(3000)
+    y, yes = x + random.standard_normal(3000), (x + random.logistic(size=3000) > 0) * 1.0
+    weights = np.exp(0.3 * y) * (1 + 3 * yes)
+    options = {"weights": "w", "prepare": "none", "model": True}
+    model = nodewise.fit({"x": x, "y": y, "w": weights}, **options)["model"]
+    assert model["means"] == pytest.approx(np.average([x, y], axis=1, weights=weights))
+    assert np.linalg.inv(dense_precision(model)) == pytest.approx(np.cov(x, y, aweights=weights, bias=True), abs=1e-6)
+    model = nodewise.fit({"x": x, "yes": yes, "w": weights}, weights="w", model=True)["model"]
+    expected = LogisticRegression(C=1e6).fit(x[:, None], yes, weights).predict_proba(x[:, None])[:, 1]
+    result = nodewise.predict({"x": x, "yes": yes}, model=model, expected=True)
+    assert result["probabilities"]["yes"]["1"] == pytest.approx(expected, abs=0.003)
+
+
 def test_stored_scores_follow_the_ranks_and_extrapolate():
     column = np.exp(ndtri((np.arange(500) + 0.5) / 500))[:, None]
     step, new = NormalScores.of(np.array([0])).fitted(column, None), np.exp(np.linspace(-2, 4, 13))

@@ -69,6 +69,14 @@ def test_ordinary_rows_are_flagged_at_about_alpha(kinds):
     assert ("lone_rows" in codes(result)) == (kinds[0] in (flaws.autoregression, flaws.subjects))
 
 
+def test_alpha_is_a_share_of_the_population_that_the_weights_stand_for():
+    table = flawed(n=12_000, p=4)
+    chances = np.where(table.abs().max(axis=1) > 2, 1.0, 0.15)
+    drawn = table.assign(w=1 / chances)[:8000][np.random.default_rng(0).random(8000) < chances[:8000]]
+    result = nodewise.predict(table[8000:], model=model_of(drawn, weights="w"), alpha=0.1)
+    assert 0.08 < np.mean(result["flagged"]) < 0.12
+
+
 def test_errors_in_the_rows_fitted_do_not_become_ordinary():
     clean, model = flawed(), model_of(flawed(flaws.wild_cells)[:1000])
     assert np.mean(nodewise.predict(clean[1000:].assign(x3=clean["x3"] + 6), model=model)["flagged"]) > 0.95

@@ -32,11 +32,13 @@ class Discrete(NamedTuple):
     """Rows x levels."""
 
 
-def regressed(node: int, variable: StoredVariable, cells: Floats, filled: Floats, columns: Indices) -> Regression:
+def regressed(
+    node: int, variable: StoredVariable, cells: Floats, weights: Floats, filled: Floats, columns: Indices
+) -> Regression:
     """Maximise the posterior. To the solver, the node is variable 0 and all of its neighbours are variable 1."""
     k, classes = len(columns), len(variable.levels) if variable.type == "categorical" else 1
     y, coefficients = np.array([cells]), np.zeros((k + 1) * classes)
-    counts = np.isfinite(y).sum(axis=1) + 0.5
+    counts = np.isfinite(y) @ weights + 0.5
     problem = Columns(
         x=np.roll(_predictors(filled[:, columns]), -1, axis=1).T.copy(),
         starts=np.array([0, 0, k]),
@@ -46,7 +48,8 @@ def regressed(node: int, variable: StoredVariable, cells: Floats, filled: Floats
         families=np.array([FAMILIES[variable.type]]),
         classes=np.array([classes]),
         counts=counts,
-        scales=np.sqrt(means := (np.nansum(y) + 0.5) / counts),
+        weights=weights if np.ptp(weights) else weights[:0],
+        scales=np.sqrt(means := (np.nansum(y * weights) + 0.5) / counts),
         baselines=np.full((1, classes), np.log(means) * (variable.type == "count")),
         codes=np.empty((0, 0), np.uint8),
         code_counts=np.zeros(2, np.int64),

@@ -92,7 +92,9 @@ class Recipe:
             if variable.type in LINKED:
                 pool.check()
                 neighbours = np.flatnonzero(joined[coding.starts[node]] & (coding.owners != node))
-                regressions.append(regressed(node, variable, given[:, node], filled, neighbours))
+                regressions.append(
+                    regressed(node, variable, given[:, node], weights / weights.mean(), filled, neighbours)
+                )
         first, second = np.nonzero(np.triu(precision))
         document = ModelDocument(
             model_format=FORMAT,
