@@ -63,7 +63,7 @@ class GroupMargins:
         latent = positive_semi_definite(self._mean(own), definite=True)[0]
         implied = [observed_correlations(scale, latent) for scale in scales]
         edges, unit, n = (
-            Edges.of(places.reshape(2, -1).T @ [p, 1], p),
+            Edges.of(places.reshape(2, -1).T @ np.array([p, 1]), p),
             np.ones(p),
             sum(each.n for each in self.samples),
         )

@@ -63,11 +63,10 @@ class Evidence:
     def given(self, graph: Mask) -> tuple[Floats, Floats]:
         """Return each candidate's z and its partial correlation, given both ends' other neighbours in `graph`."""
         z, sizes = self._least_squares(graph)
+        z, plain = self._null.corrected(z, self.candidates.sources, self.candidates.targets), z
         if self._likelihood.applies.any():
-            bounds = _towards_lasso(self._likelihood.bounds(z, graph), self._entries)
-            z = np.where(self._likelihood.applies, z.clip(-bounds, bounds), self._null.corrected(z))
-        else:
-            z = self._null.corrected(z)
+            bounds = _towards_lasso(self._likelihood.bounds(plain, graph), self._entries)
+            z = np.where(self._likelihood.applies, plain.clip(-bounds, bounds), z)
         null_sd = min(1 + self.model.sample.effective_n * NEGLIGIBLE_CORRELATION**2, 2) ** 0.5
         if (corrected := self._coarse.corrected(z, graph)) is not z:
             self.discounted = (np.abs(z) > WORTH_CONFIRMING) & (np.abs(z - corrected) > CLEAR_DISCOUNT)

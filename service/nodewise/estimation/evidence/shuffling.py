@@ -1,7 +1,8 @@
 """The null distribution of z, from shuffling each column on its own.
 
-Skewed, tied or tiny samples give large correlations by chance far more often than the normal distribution says. The
-shuffle starts from each column's sorted values, so it does not depend on the order of the rows or of the columns.
+Skewed, tied or tiny samples give large correlations by chance far more often than the normal distribution says. That
+takes extreme values at both ends, so a pair is compared with the shuffled pairs whose lighter-tailed end is like its
+own. The shuffle starts from each column's sorted values, and so depends on the order of neither rows nor columns.
 """
 
 import math
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodewise.arrays import Floats, Singles
+from nodewise.arrays import Floats, Indices, Singles
 from nodewise.estimation.data.moments import SECONDS_PER_PRODUCT, reciprocal
 from nodewise.estimation.data.sample import Sample
 from nodewise.estimation.evidence.sides import chi_square
@@ -24,6 +25,8 @@ MOST_TAIL_INFLATION = 0.25
 LEAST_REGULAR_ROWS = 30
 MOST_REGULAR_KURTOSIS = 10.0
 """A sample is irregular if it has fewer rows, or a kurtosis so many standard errors above the normal one."""
+STRATUM_BOUNDS = np.array([9.0, 27.0, 81.0])
+"""The kurtoses that divide the columns into strata. A pair is in the lower of its ends' strata."""
 SHUFFLE_LEEWAY = 0.8
 """Shuffled scores are plain correlations, which run a little under pooled ones and come in ties. A pair's z^2 is
 therefore compared with them at this share of its size."""
@@ -35,19 +38,36 @@ _DEVIATES = np.linspace(0, 12, 241)
 _LOG_TAILS = np.log([math.erfc(deviate / 2**0.5) for deviate in _DEVIATES])
 
 
+class _Tail(NamedTuple):
+    scores: Floats
+    """The largest z^2 of one stratum's shuffled pairs, ascending."""
+    surplus: Floats
+    """The share of its pairs, beyond the normal distribution's, that reach each of them; then a 0."""
+
+    @classmethod
+    def of(cls, scores: Floats, trials: int) -> "_Tail":
+        """The shuffle overrules the normal distribution only by more than three times its own noise."""
+        expected = trials * _tails(np.sqrt(scores[::-1]))
+        excess = np.arange(1, len(scores) + 1) - expected - 3 * np.sqrt(expected)
+        return cls(scores, np.maximum.accumulate(np.append(0.0, excess))[::-1] / max(trials, 1))
+
+
 class ShuffledNull(NamedTuple):
     irregular: bool = False
     """Whether the sample is tiny or has heavy tails."""
-    scores: Floats = np.empty(0)
-    """The largest z^2 of shuffled columns, ascending."""
-    surplus: Floats = np.zeros(1)
-    """The share of pairs, beyond the normal distribution's, that reach each of them; then a 0."""
+    strata: Indices = np.empty(0, np.int64)
+    """Of the columns."""
+    tails: tuple[_Tail, ...] = ()
 
-    def corrected(self, z: Floats) -> Floats:
-        """Return the normal deviates that are as rare as `z` is in shuffled columns."""
-        if not self.surplus[0]:
+    def corrected(self, z: Floats, sources: Indices, targets: Indices) -> Floats:
+        """Return the normal deviates that are as rare as these pairs' z are in shuffled columns."""
+        if not any(tail.surplus[0] for tail in self.tails):
             return z
-        sizes, surplus = np.abs(z), self.surplus[self.scores.searchsorted(SHUFFLE_LEEWAY * z * z)]
+        sizes, strata, surplus = np.abs(z), np.minimum(self.strata[sources], self.strata[targets]), np.zeros(len(z))
+        for stratum, tail in enumerate(self.tails):
+            surplus[strata == stratum] = tail.surplus[
+                tail.scores.searchsorted(SHUFFLE_LEEWAY * z[strata == stratum] ** 2)
+            ]
         deviates = np.interp(-np.log(_tails(sizes) + surplus), -_LOG_TAILS, _DEVIATES)
         return np.copysign(np.where(surplus > 0, deviates, sizes), z)
 
@@ -69,18 +89,24 @@ def shuffled_null(sample: Sample, seed: int, pool: Pool) -> ShuffledNull:
         return ShuffledNull()
     irregular = bool(n < LEAST_REGULAR_ROWS or most_kurtosis > 3 + MOST_REGULAR_KURTOSIS * np.sqrt(24 / n))
     repeats = min(max(_PRODUCTS_WORTH_REPEATING // (n * p * (p + 200)), 1), 8) if irregular else 1
-    columns, regressed = sample.unit_columns(pool.silent()), sample.design.regressed(shuffled)[sample.usable]
-    columns *= np.where(skewness < 0, np.float32(-1), np.float32(1))[sample.usable, None]
-    order = np.lexsort((-kurtosis[sample.usable], regressed))
-    columns = columns[order[shuffled[sample.usable][order]]]
+    nodes, regressed, strata = (
+        np.flatnonzero(shuffled),
+        sample.design.regressed(shuffled),
+        STRATUM_BOUNDS.searchsorted(kurtosis),
+    )
+    nodes = nodes[np.lexsort((-kurtosis[nodes], regressed[nodes]))]
+    columns = sample.unit_columns(pool.silent())[np.flatnonzero(sample.usable).searchsorted(nodes)]
+    columns *= np.where(skewness[nodes, None] < 0, np.float32(-1), np.float32(1))
     columns.sort(axis=1)
     # Scores that Gaussian data would give many times for each node are far below any cut.
     least = max(4.0, 2 * np.log(p / _MOST_KEPT_PER_NODE))
-    scores, trials = _shuffled_scores(columns, int(np.count_nonzero(regressed)), least, repeats, seed, pool)
-    expected = trials * _tails(np.sqrt(scores[::-1]))
-    # The shuffle overrules the formula only by more than three times its own noise.
-    surplus = np.maximum.accumulate(np.append(0.0, np.arange(1, len(scores) + 1) - expected - 3 * np.sqrt(expected)))
-    return ShuffledNull(irregular, scores, surplus[::-1] / max(trials, 1))
+    scores, found_in = _shuffled_scores(columns, strata[nodes], int(regressed.sum()), least, repeats, seed, pool)
+    reaching = strata[nodes] >= np.arange(len(STRATUM_BOUNDS) + 2)[:, None]
+    counts, responses = reaching.sum(axis=1), (reaching & regressed[nodes]).sum(axis=1)
+    trials = -np.diff(responses * (2 * counts - responses - 1) // 2) * repeats
+    return ShuffledNull(
+        irregular, strata, tuple(_Tail.of(np.sort(scores[found_in == at]), count) for at, count in enumerate(trials))
+    )
 
 
 def _tail_inflation(skewness: float, kurtosis: float, n: int, score: float) -> float:
@@ -111,37 +137,38 @@ def _power_sums(rows: Floats, mean: Floats, factors: Floats) -> Floats:
 
 
 def _shuffled_scores(
-    columns: Singles, responses: int, least: float, repeats: int, seed: int, pool: Pool
-) -> tuple[Floats, int]:
-    """Return the scores above `least`, and the number of pairs tried. Each has one of the last `responses` columns."""
+    columns: Singles, strata: Indices, responses: int, least: float, repeats: int, seed: int, pool: Pool
+) -> Floats:
+    """Return a row of the scores above `least`, and one of their strata. Each pair has one of the last `responses`."""
     p, n = columns.shape
-    bar = float(np.sqrt(-np.expm1(-least / max(n - 2.5, 1))))
+    bar, found = float(np.sqrt(-np.expm1(-least / max(n - 2.5, 1)))), [np.empty((2, 0))]
     tiles = [(top, left) for top in range(p - responses, p, _SIDE) for left in range(0, min(top + _SIDE, p), _SIDE)]
-    scores, pairs = [np.empty(0)], responses * (2 * p - responses - 1) // 2
+    seconds = responses * (p - responses / 2) * (n / 2 + 20) * SECONDS_PER_PRODUCT
     for state in np.random.SeedSequence(seed).generate_state(repeats).tolist():
         # A cluster keeps the arrays that it was sent, so each repeat needs a new one. Large tables have no repeats.
         columns = columns.copy() if repeats > 1 else columns
         _shuffle_rows(columns, state)
-        scores += pool.map(_tile_scores, (columns, bar), tiles, pairs * (n / 2 + 20) * SECONDS_PER_PRODUCT)
-    return np.sort(np.concatenate(scores)), pairs * repeats
+        found += pool.map(_tile_scores, (columns, strata, bar), tiles, seconds)
+    return np.hstack(found)
 
 
-def _tile_scores(shared: tuple[Singles, float], corner: tuple[int, int]) -> Floats:
-    (columns, bar), (top, left) = shared, corner
+def _tile_scores(shared: tuple[Singles, Indices, float], corner: tuple[int, int]) -> Floats:
+    (columns, strata, bar), (top, left) = shared, corner
     tile = columns[top : top + _SIDE] @ columns[left : left + _SIDE].T
-    return _scores_above(tile, top - left, bar, columns.shape[1])
+    return _scores_above(tile, top, left, strata, bar, columns.shape[1])
 
 
 @kernel
-def _scores_above(tile: Singles, diagonal: int, bar: float, n: int) -> Floats:
-    """Row i of the tile meets the whole matrix's diagonal in column `diagonal` + i, and ends there."""
-    scores, count = np.empty(tile.size), 0
+def _scores_above(tile: Singles, top: int, left: int, strata: Indices, bar: float, n: int) -> Floats:
+    """Only the part of the tile that lies below the whole matrix's diagonal counts."""
+    found, count = np.empty((2, tile.size)), 0
     for i in range(len(tile)):
-        for correlation in tile[i, : max(diagonal + i, 0)]:
+        for j, correlation in enumerate(tile[i, : max(top + i - left, 0)]):
             if abs(correlation) > bar:
-                scores[count] = chi_square(np.float64(correlation), np.float64(n), ZERO)
+                found[0, count] = chi_square(np.float64(correlation), np.float64(n), ZERO)
+                found[1, count] = min(strata[top + i], strata[left + j])
                 count += 1
-    return scores[:count].copy()
+    return found[:, :count].copy()
 
 
 @kernel
