@@ -48,13 +48,17 @@ class Evidence:
             column_pairs = coding.widths[found.sources] * coding.widths[found.targets]
             self._entries[column_pairs > 1] = np.nan
             if (many := column_pairs >= MANY_COLUMN_PAIRS).any():
-                marginal = self._sides.given(np.zeros(len(many), bool))[0]
-                self.first_graph = self.first_graph & (~many | (np.abs(marginal) > WORTH_CONFIRMING))
+                self.first_graph = self.first_graph & (~many | (np.abs(self.marginal()) > WORTH_CONFIRMING))
 
     @property
     def irregular(self) -> bool:
         """Whether the sample is so small or heavy-tailed that false edges can give rise to more."""
         return self._null.irregular
+
+    def marginal(self) -> Floats:
+        """Return each candidate's z given no neighbour, which no choice of neighbours by chance can inflate."""
+        z = self._sides.given(np.zeros(len(self.keys), bool))[0]
+        return self._null.corrected(z, self.candidates.sources, self.candidates.targets)
 
     def _least_squares(self, graph: Mask) -> tuple[Floats, Floats]:
         z, sizes = self._sides.given(graph)

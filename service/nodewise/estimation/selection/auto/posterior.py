@@ -12,17 +12,19 @@ from nodewise.runtime.pool import Pool
 
 ROUNDS = 4
 """Of scoring the pairs and revising the graph. The first is left out of the average, since its graph is a guess."""
+LEAST_ROWS_UNGUARDED = 100
 MOST_GROWTH = 2
-"""In an irregular sample, a graph has at most this many times the pairs that are marginally associated."""
+"""With fewer rows, or in an irregular sample, a graph has at most this many times the pairs that are marginally
+associated. There false edges give rise to more: a chance neighbour makes others look real, and columns with a spike in
+one row form a clique."""
 
 
 def posterior_means(evidence: Evidence, pool: Pool) -> tuple[Floats, Floats, Floats]:
     """Return each candidate's probability, z and partial correlation, as means over the rounds but the first."""
     sample, found, graph = evidence.model.sample, evidence.candidates, evidence.first_graph
     prior, total, most = Prior(sample, found.sources, found.targets), np.zeros((3, len(graph))), len(graph)
-    if evidence.irregular:
-        # In such data, false edges give rise to more: columns with a spike in one row form a clique.
-        marginal = probabilities(evidence.given(np.zeros(len(graph), bool))[0], np.ones(len(graph)), sample.pairs)
+    if evidence.irregular or sample.effective_n < LEAST_ROWS_UNGUARDED:
+        marginal = probabilities(evidence.marginal(), np.ones(len(graph)), sample.pairs)
         most = MOST_GROWTH * int(np.count_nonzero(marginal >= CUT))
     for round_number in range(ROUNDS):
         pool.check()
@@ -30,7 +32,7 @@ def posterior_means(evidence: Evidence, pool: Pool) -> tuple[Floats, Floats, Flo
         # The first graph's shape counts only as far as it stands out from chance.
         shape = graph if round_number else graph & (z * z > 2 * np.log(sample.pairs))
         posterior = probabilities(z, prior.rates(shape), sample.pairs)
-        if evidence.irregular and np.count_nonzero(posterior >= CUT) > most:
+        if np.count_nonzero(posterior >= CUT) > most:
             posterior[np.argsort(-np.abs(z), kind="stable")[most:]] = 0.0
         before, graph = graph, revised(graph, posterior - 0.5, found.sources, found.targets, sample.p)
         if round_number:
