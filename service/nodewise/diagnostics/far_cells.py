@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
-from nodewise.diagnostics.statistics import ColumnStatistics, spread_over
+from nodewise.diagnostics.statistics import ColumnStatistics
 
 FAR = 4.0
 """In robust standard deviations."""
@@ -23,7 +23,7 @@ _FOLLOWED = 0.3
 
 def far_cells(stats: ColumnStatistics, nodes: Indices) -> Literal["followed", "alone"] | None:
     """Return None if the columns are not Gaussian in the bulk, or have no partners to tell by."""
-    nodes, (centre, scale) = spread_over(np.sort(nodes), _MOST_TRIED), stats.robust_moments
+    nodes, (centre, scale) = stats.pilots(stats.voters(nodes), _MOST_TRIED), stats.robust_moments
     scores = stats.standardised(nodes, rows=stats.examined)
     if gaussian_bulk(scores, errors=0).mean() < 0.5:
         return None

@@ -5,7 +5,7 @@ import numpy as np
 from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.checks.dependence import sorted_columns
 from nodewise.diagnostics.checks.series import variogram
-from nodewise.diagnostics.statistics import ColumnStatistics, spread_over
+from nodewise.diagnostics.statistics import ColumnStatistics
 from nodewise.estimation.data.groups import group_means
 
 _MOST_COLUMNS = 32
@@ -24,7 +24,7 @@ def runs_of_rows(stats: ColumnStatistics) -> Indices | None:
         or np.median(found.halves[1] / found.halves[0]) > _MOST_GROWTH
     ):
         return None
-    values = np.nan_to_num(stats.standardised(spread_over(found.nodes, _MOST_COLUMNS), 3.0))
+    values = np.nan_to_num(stats.standardised(stats.pilots(found.nodes, _MOST_COLUMNS), 3.0))
     # In units of the noise between neighbouring rows, and with its correlations taken out.
     steps = np.diff(values, axis=0)
     noise = steps.T @ steps / (2 * len(steps))

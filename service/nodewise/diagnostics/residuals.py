@@ -52,7 +52,7 @@ class ResidualStatistics:
 
 
 def gather(case: Case, stats: ColumnStatistics) -> ResidualStatistics:
-    network, pool = case.network, case.pool
+    network, pool, stats = case.network, case.pool, stats.downweighted
     sample, quiet, coefficients = network.sample, pool.silent(), fitted_coefficients(network)
     left_out = stats.linear & ~(
         sample.design.regressed(sample.usable) | (sample.design.targets is None and sample.usable)
@@ -90,7 +90,7 @@ def transform_advice(fit: ResidualStatistics, nodes: Indices) -> str | None:
     case, ends = fit.case, fit.profile
     if (
         case.transform == "rank"
-        or not fit.stats.rankable[nodes].any()
+        or not fit.stats.ordered[nodes].any()
         or all(_has_two_values(fit, node) for node in nodes)
     ):
         return None

@@ -8,8 +8,10 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
+from nodewise.diagnostics import critical
 from nodewise.diagnostics.profile import Profile, profile
 from nodewise.diagnostics.shapes import Shapes, shapes_of
+from nodewise.estimation.data.groups import group_means
 from nodewise.estimation.data.moments import Moments, standard_rows
 from nodewise.estimation.data.rows import Rows
 from nodewise.estimation.transforms.level import FEW_ZEROS
@@ -22,8 +24,17 @@ MOST_ROWS = 3_000
 MOST_LEVELS = 11
 """Of a rating scale."""
 
+TIED_SHARE = 0.05
+"""A column is tied if one value fills this share of its rows. Putting a smaller lump in order moves a correlation by
+less than 0.01."""
+
 _RUN = 60
+"""The consecutive rows in each stretch that is examined."""
 _COPY = 0.999
+"""The correlation beyond which two columns are one."""
+_ROWS_FOR_TIES = 1_000
+_MOST_VOTERS = 200
+"""Among more columns, a single one cannot sway a decision."""
 
 Detail = TypeVar("Detail")
 Figure = TypeVar("Figure")
@@ -50,15 +61,35 @@ class ColumnStatistics:
     pool: Pool
     complete: bool = False
     """True if the rows are known to have no missing cell."""
+    frozen: Mask | None = None
+    """The columns that may no longer get normal scores, such as those whose ties an adjustment has split."""
+    heavy_tailed: Indices | None = None
+    """The columns whose tails the rows' robust weights answer for."""
     figures: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
 
-    def of(self, rows: Rows) -> "ColumnStatistics":
+    def of(self, rows: Rows, **changes: Any) -> "ColumnStatistics":
         """Return the statistics of other rows, which keep what these know about the same cells."""
-        other = replace(self, rows=rows, complete=self.complete and rows.values is self.rows.values)
-        if rows.values is self.rows.values:
+        same = rows.values is self.rows.values
+        other = replace(self, rows=rows, complete=self.complete and same, **changes)
+        if same:
             kept = ("profile", "columns") if rows.isolated == self.rows.isolated else ("profile",)
             vars(other).update({name: vars(self)[name] for name in kept if name in vars(self)})
         return other
+
+    def freezing(self, columns: Mask) -> "ColumnStatistics":
+        return self.of(self.rows, frozen=columns if self.frozen is None else self.frozen | columns)
+
+    @cached_property
+    def downweighted(self) -> "ColumnStatistics":
+        """The rows as a robust fit sees them, each scaled by the root of its robust weight. Only checks read these."""
+        rows, nodes = self.rows, self.heavy_tailed
+        if nodes is None or rows.weights is None:
+            return self
+        weights = rows.weights if (sampling := rows.first("weight")) is None else rows.weights / sampling.values
+        values = rows.columns(nodes)
+        centre = group_means(values, np.zeros(len(rows), np.int64), weights)
+        scaled = centre + (values - centre) * np.sqrt(weights / weights.mean())[:, None]
+        return replace(self, rows=rows.with_columns(nodes, scaled), heavy_tailed=None)
 
     def named(self, nodes: Indices) -> list[str]:
         return [self.names[node] for node in nodes.tolist()]
@@ -104,10 +135,14 @@ class ColumnStatistics:
         return measured if loadings is None else measured & ((loadings == 0) | (loadings >= FEW_ZEROS))
 
     @cached_property
-    def rankable(self) -> Mask:
+    def ordered(self) -> Mask:
         """Those of them whose order means something in every cell. Log-ratios order the zeros by depth."""
         loadings = self.rows.level_loadings
         return self.measured if loadings is None else self.measured & (loadings == 0)
+
+    @property
+    def rankable(self) -> Mask:
+        return self.ordered if self.frozen is None else self.ordered & ~self.frozen
 
     @cached_property
     def count(self) -> int:
@@ -129,6 +164,29 @@ class ColumnStatistics:
         given = (self.rows.source or self.rows).values
         ordered = np.sort(given[:: max(len(given) // 200, 1), nodes], axis=0)
         return np.count_nonzero(ordered[1:] > ordered[:-1], axis=0) < min(MOST_LEVELS, len(ordered) / 2)
+
+    def tied(self, share: float = TIED_SHARE) -> Mask:
+        """Tell which columns had one value in this share of the rows, and in three at least, before any step."""
+        given = (self.rows.source or self.rows).values
+        ordered = np.sort(given[:: -(-len(given) // _ROWS_FOR_TIES)], axis=0)
+        span = max(int(share * len(ordered)), 2)
+        return (ordered[span:] == ordered[:-span]).any(axis=0)
+
+    def voters(self, nodes: Indices) -> Indices:
+        """Keep the columns that go with some other beyond chance, if any do. The rest have no say about relations."""
+        if self.count > _MOST_VOTERS:
+            return nodes
+        chance = critical.limit_at(critical.correlation, len(self.examined), 2 * self.count)
+        return nodes[related] if (related := np.abs(self.partners(nodes)[1]) > chance).any() else nodes
+
+    def pilots(self, nodes: Indices, most: int) -> Indices:
+        """Pick at most so many columns to stand for these, alike for any order, units and signs of the columns.
+
+        They are spread evenly over the ranking by how far a column is large in the rows where the others are.
+        """
+        squares = np.square(self.columns.tamed[nodes])
+        keys = squares @ (squares.mean(axis=0) - squares.mean())
+        return spread_over(nodes[np.argsort(keys, kind="stable")], most)
 
     def partners(self, nodes: Indices) -> tuple[Indices, Floats]:
         """Return the column that each of these goes with best, short of being a copy, and their correlation."""
@@ -166,6 +224,6 @@ def once(measure: Callable[[ColumnStatistics], Figure]) -> Callable[[ColumnStati
     return remembered
 
 
-def spread_over(nodes: Indices, most: int) -> Indices:
-    """Take at most this many of the nodes, evenly."""
-    return nodes if len(nodes) <= most else nodes[np.arange(most) * len(nodes) // most]
+def spread_over(places: Indices, most: int) -> Indices:
+    """Take at most this many, evenly."""
+    return places if len(places) <= most else places[np.arange(most) * len(places) // most]

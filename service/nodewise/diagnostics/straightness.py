@@ -8,7 +8,7 @@ included.
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.diagnostics.statistics import ColumnStatistics, spread_over
+from nodewise.diagnostics.statistics import ColumnStatistics
 from nodewise.estimation.transforms.normal_scores import normal_scores
 from nodewise.runtime.compiled import kernel
 
@@ -18,7 +18,7 @@ _MOST_PAIRS = 20
 
 def misfits(given: ColumnStatistics, ranked: ColumnStatistics, nodes: Indices) -> tuple[Floats, Floats]:
     """Return each pair's misfit on the given scale and on the ranked one, as chi-squares."""
-    nodes = spread_over(np.sort(nodes), _MOST_TRIED)
+    nodes = given.pilots(ranked.voters(nodes), _MOST_TRIED)
     partners, links = ranked.partners(nodes)
     pairs = np.sort(np.column_stack([nodes, partners])[np.argsort(-np.abs(links))]).tolist()
     pairs = np.array(list(dict.fromkeys(map(tuple, pairs)))[:_MOST_PAIRS])

@@ -6,7 +6,7 @@ import numpy as np
 
 from nodewise.arrays import Indices
 from nodewise.diagnostics.checks.series import series
-from nodewise.diagnostics.statistics import ColumnStatistics, spread_over
+from nodewise.diagnostics.statistics import ColumnStatistics
 from nodewise.estimation.data.groups import group_sums
 from nodewise.estimation.data.rows import Rows, Step
 from nodewise.estimation.data.succession import time_order
@@ -59,15 +59,17 @@ def allowed_for(pipeline: Pipeline, options: SampleOptions) -> Pipeline:
 
 def _design_effect(stats: ColumnStatistics, units: Indices) -> float:
     """Divide a correlation's variance by unit (Liang and Zeger 1986) by its variance by row, for a typical pair."""
-    nodes, count = spread_over(stats.linear.nonzero()[0], _MOST_COLUMNS), units.max() + 1
+    nodes, count = stats.linear.nonzero()[0], units.max() + 1
     if len(nodes) < 2 or count < 2:
         return 1.0
+    nodes, weights = stats.pilots(nodes, _MOST_COLUMNS), stats.rows.relative_weights
     values = np.nan_to_num(stats.standardised(nodes, 3.0))
-    values -= values.mean(axis=0)
+    values -= np.average(values, axis=0, weights=weights)
     ratios = []
     for shift in range(1, min(len(nodes) // 2, 1 + _PAIRS_OF_UNITS // (count * len(nodes))) + 1):
         stats.pool.check()
         products = values * np.roll(values, shift, axis=1)
-        products -= products.mean(axis=0)
+        products -= np.average(products, axis=0, weights=weights)
+        products *= 1.0 if weights is None else weights[:, None]
         ratios.append(np.square(group_sums(products, units)).sum(axis=0) / (np.square(products).sum(axis=0) + 1e-12))
     return float(np.mean(ratios) * count / (count - 1))

@@ -8,12 +8,20 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
+from nodewise.arrays import Indices, Mask
 from nodewise.diagnostics.statistics import ColumnStatistics, Symptom
+from nodewise.estimation.data.rows import Adjustment
 from nodewise.preparation.rule import PreprocessingRule, Proposal
 from nodewise.preparation.steps import ADJUSTMENTS, normal_scores, row_weights
 from nodewise.schemas.network import SampleOptions
 
 _MOST_LEFT = 0.5
+"""The share of a symptom that a step may leave."""
+_MOST_STILL_SKEWED = 0.1
+"""The share of columns that may keep long tails under robust weights, as some do by chance."""
+_RANKS, _WEIGHTS = normal_scores.RULE, row_weights.RULE
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,14 @@ class Pipeline:
     def after(self, name: str, proposal: Proposal, seen: str | None) -> "Pipeline":
         rows = self.stats.rows.after(proposal.step, self.stats.pool)
         stats = self.stats.of(rows if proposal.repeated else rows.settled())
+        if proposal.downweights:
+            stats = stats.of(stats.rows, heavy_tailed=proposal.nodes)
+        if isinstance(proposal.step, Adjustment):
+            # Tied cells now differ by what was taken out, and ranks would blow that up into an order.
+            stats = stats.freezing(self.stats.tied())
+        elif name == _RANKS.name:
+            # What ties leave of the skew, no transform can remove.
+            stats = stats.freezing(self.stats.tied() & _among(proposal.nodes, stats))
         return replace(self, stats=stats, taken=(*self.taken, AppliedStep(name, proposal, seen)))
 
 
@@ -53,26 +69,49 @@ def may_try(rule: PreprocessingRule, options: SampleOptions) -> bool:
 
 
 def adjusted(pipeline: Pipeline, options: SampleOptions) -> Pipeline:
-    """Take the linear adjustments on the scale on which they are linear, and normal scores before or after them.
+    """Take the linear adjustments, normal scores and robust weights, in the order that the rows call for."""
+    plain = decided(pipeline, ADJUSTMENTS, options)
+    if plain.stats.rows.values is not pipeline.stats.rows.values and may_try(_RANKS, options):
+        plain = _ranked_first(pipeline, plain, options) or _ties_ranked_first(pipeline, options) or plain
+    weighted = decided(plain, [_WEIGHTS], options)
+    if (nodes := weighted.stats.heavy_tailed) is not None:
+        # The weights were measured on these columns' present scale, so they stand only if that needs no ranks.
+        theirs = _among(nodes, plain.stats)
+        left = _RANKS.check(weighted.stats.freezing(~theirs))
+        if left is None or len(left.nodes) <= _MOST_STILL_SKEWED * len(nodes):
+            return decided(replace(weighted, stats=weighted.stats.freezing(theirs)), [_RANKS], options)
+    ranked = decided(plain, [_RANKS], options)
+    if len(ranked.taken) == len(plain.taken):
+        return replace(weighted, refused=(*weighted.refused, *ranked.refused))
+    return decided(ranked, [_WEIGHTS], options)  # skew can hide stray rows until it is gone
 
-    A batch or an earlier row may act on the values as given, or on what lies behind a skewed scale. Where adjusting the
-    given values leaves long tails, ranking first is tried too, and is kept if it leaves under half as much.
+
+def _ranked_first(pipeline: Pipeline, plain: Pipeline, options: SampleOptions) -> Pipeline | None:
+    """A batch or an earlier row may act on the values as given, or on what lies behind a skewed scale.
+
+    Where adjusting the given values leaves long tails, ranking first is kept if it leaves under half as much.
     """
-    ranks, plain = normal_scores.RULE, decided(pipeline, ADJUSTMENTS, options)
-    if options.transform == "rank":
-        return plain
-    if plain.stats.rows.values is not pipeline.stats.rows.values and may_try(ranks, options):
-        left, before = ranks.check(plain.stats), ranks.check(pipeline.stats)
-        if left is not None and before is not None and (proposal := ranks.propose(pipeline.stats, before, options)):
-            first = decided(pipeline.after(ranks.name, proposal, before.seen), ADJUSTMENTS, options)
-            if _size(ranks.check(first.stats)) < _MOST_LEFT * left.size and not ranks.harm(
-                plain.stats, first.stats, proposal
-            ):
-                plain = first
-    ranked = decided(plain, [ranks], options)
-    # Skew can hide stray rows until it is gone.
-    hidden = len(ranked.taken) > len(plain.taken) and all(each.name != row_weights.RULE.name for each in plain.taken)
-    return decided(ranked, [row_weights.RULE], options) if hidden else ranked
+    left = _RANKS.check(decided(plain, [_WEIGHTS], options).stats)
+    if left is None or (before := _RANKS.check(pipeline.stats)) is None:
+        return None
+    proposal = _RANKS.propose(pipeline.stats, before, options)
+    assert proposal is not None
+    first = decided(pipeline.after(_RANKS.name, proposal, before.seen), ADJUSTMENTS, options)
+    better = _size(_RANKS.check(first.stats)) < _MOST_LEFT * left.size
+    return first if better and not _RANKS.harm(plain.stats, first.stats, proposal) else None
+
+
+def _ties_ranked_first(pipeline: Pipeline, options: SampleOptions) -> Pipeline | None:
+    """Tied columns can get their normal scores only before the adjustments."""
+    stats = pipeline.stats
+    ranked = decided(replace(pipeline, stats=stats.freezing(~stats.tied())), [_RANKS], options)
+    if len(ranked.taken) == len(pipeline.taken):
+        return None
+    return decided(replace(ranked, stats=ranked.stats.of(ranked.stats.rows, frozen=stats.tied())), ADJUSTMENTS, options)
+
+
+def _among(nodes: Indices, stats: ColumnStatistics) -> Mask:
+    return np.isin(np.arange(len(stats.names)), nodes)
 
 
 def _tried(pipeline: Pipeline, rule: PreprocessingRule, symptom: Symptom[Any], options: SampleOptions) -> Pipeline:

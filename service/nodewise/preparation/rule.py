@@ -30,6 +30,8 @@ class Proposal:
     """False if the columns' means no longer say anything, so that there are no intercepts."""
     repeated: bool = True
     """False if resamples start from its rows, and do not fit it or any earlier step again."""
+    downweights: bool = False
+    """True if it gives the rows robust weights, by which later checks must see these columns."""
     message: str | None = None
     """What the result says of a step that neither a check nor an option called for."""
     serving: Serving = field(default_factory=Serving)

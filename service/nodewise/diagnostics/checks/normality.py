@@ -55,6 +55,7 @@ def normality(fit: ResidualStatistics) -> Verdict:
 @once
 def long_tails(stats: ColumnStatistics) -> Symptom[None] | None:
     """Look for skew, heavy tails and stray cells in the columns themselves."""
+    stats = stats.downweighted
     shapes, profile, (centre, scale), n = stats.columns, stats.profile, stats.robust_moments, len(stats.rows)
     furthest = np.maximum(profile.high - centre, centre - profile.low) / scale
     limit = critical.limits(critical.extreme_score, shapes.counts, 4 * n * stats.count)

@@ -45,7 +45,7 @@ def variogram(stats: ColumnStatistics) -> Variogram | None:
         return None
     if not placed and _look_arranged(stats):
         return None
-    earlier, pilots = np.append(previous_rows(rows), -1), spread_over(nodes, _MOST_COLUMNS)
+    earlier, pilots = np.append(previous_rows(rows), -1), stats.pilots(nodes, _MOST_COLUMNS)
     later = spread_over(np.flatnonzero(earlier >= 0), _MOST_PAIRS)
     values, halves, pairs = stats.standardised(pilots, _REACH, later), [], []
     for _ in range(_LAGS):

@@ -14,25 +14,26 @@ from nodewise.diagnostics.statistics import ColumnStatistics, Symptom, once, spr
 from nodewise.estimation.transforms.normal_scores import normal_scores
 
 _LEAST_COLUMNS = 4
-_MOST_COLUMNS = 24
-_MOST_DISCRETE = 0.2
-_MOST_ROWS = 1_500
+"""Fewer cannot tell a row's radius from one cell's size."""
+_MOST_COLUMNS, _MOST_ROWS = 24, 1_500
+_MOST_TIED = 0.25
+"""The share of rows with one value beyond which a column's sizes say little about a row's radius."""
 _LEAST_SHARED = 0.03
+"""About the relative rise in a correlation's variance that is worth a step."""
 _REACH = 3.5
+"""In standard deviations. Sizes are capped here, so that no one row decides."""
 
 
 @once
 def stray_rows(stats: ColumnStatistics) -> Symptom[Indices] | None:
-    """The detail is the columns with fine values. Ratings and yes/no answers have far rows by construction."""
+    """The detail is the columns with fine values. Ratings, yes/no answers and zeros make far rows by construction."""
+    stats = stats.downweighted
     if not stats.rows.steps and long_tails(stats) is None:  # ranks hide the tails, but not such rows
         return None
-    # A rare level's rows lie far out by the model itself, and weights would bend every relation to a discrete node.
-    if stats.rows.of_type("binary", "categorical").mean() > _MOST_DISCRETE:
-        return None
-    nodes = np.flatnonzero(stats.rankable & ~stats.rows.of_type("ordinal"))
+    nodes = np.flatnonzero(stats.ordered & ~stats.rows.of_type("ordinal") & ~stats.tied(_MOST_TIED))
     if len(nodes := nodes[~stats.coarse(nodes)]) < _LEAST_COLUMNS:
         return None
-    values = stats.standardised(spread_over(nodes, _MOST_COLUMNS), rows=spread_over(stats.examined, _MOST_ROWS))
+    values = stats.standardised(stats.pilots(nodes, _MOST_COLUMNS), rows=spread_over(stats.examined, _MOST_ROWS))
     least = max(_LEAST_SHARED + 0.3 / values.shape[1], 5 / np.sqrt(values.size * values.shape[1] / 2))
     if (shared := _shared_size(values)) < least or (shared := min(shared, _shared_size(normal_scores(values)))) < least:
         return None

@@ -16,9 +16,13 @@ def group_sums(values: np.ndarray, codes: Indices) -> Floats:
     return np.add.reduceat(values[order], codes[order].searchsorted(np.arange(codes.max() + 1)), dtype=np.float64)
 
 
-def group_means(values: np.ndarray, codes: Indices) -> Floats:
-    """Average the cells that are present. A group with none has NaN."""
-    if not (absent := np.isnan(values)).any():
-        return group_sums(values, codes) / np.bincount(codes)[:, None]
+def group_means(values: np.ndarray, codes: Indices, weights: Floats | None = None) -> Floats:
+    """Average the cells that are present, by their rows' weights if any. A group with none has NaN."""
+    if (absent := np.isnan(values)).any():
+        values, counts = np.where(absent, 0.0, values), ~absent
+    else:
+        counts = np.ones((len(values), 1), bool)
+    if weights is not None:
+        values, counts = values * weights[:, None], counts * weights[:, None]
     with np.errstate(invalid="ignore"):
-        return group_sums(np.where(absent, 0.0, values), codes) / group_sums(~absent, codes)
+        return group_sums(values, codes) / group_sums(counts, codes)

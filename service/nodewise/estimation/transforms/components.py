@@ -46,10 +46,13 @@ class Components:
         """Return the rows with the lost part at its expected value."""
         return centred - centred @ self.weights @ self.loadings.T
 
-    def exchange(self, centred: Floats, pool: Pool) -> None:
-        """Put noise in the components' place, in the rows that these were fitted to."""
+    def exchange(self, centred: Floats, pool: Pool, roots: Floats | None = None) -> None:
+        """Put noise in the components' place, in the rows that these were fitted to.
+
+        Weighted rows come multiplied by `roots`, the column of their weights' square roots.
+        """
         scores = centred @ self.weights
-        change = self._noise(centred, scores) - scores
+        change = self._noise(centred, scores, np.ones((len(scores), 1)) if roots is None else roots) - scores
         for part in row_chunks(centred, pool):
             centred[part] += change[part] @ self.loadings.T
 
@@ -81,15 +84,15 @@ class Components:
         weights[nodes] = fit * units
         return Components(self.loadings @ np.linalg.inv(weights.T @ self.loadings), weights)
 
-    def _noise(self, centred: Floats, scores: Floats) -> Floats:
+    def _noise(self, centred: Floats, scores: Floats, roots: Floats) -> Floats:
         """Deal it by rank, so that the rows' order changes nothing. With rows to spare it correlates with no column."""
         (n, k), nodes = scores.shape, np.flatnonzero(self.loadings.any(axis=1))
-        noise = np.empty((n, k))
-        noise[np.argsort(scores[:, 0])] = np.random.default_rng(0).standard_normal((n, k))
-        noise -= noise.mean(axis=0)
+        noise, signs = np.empty((n, k)), np.copysign(1.0, (scores**3).sum(axis=0))  # a component has no sign of its own
+        noise[np.argsort(scores[:, 0] * signs[0])] = np.random.default_rng(0).standard_normal((n, k))
+        noise = (noise - np.average(noise, axis=0, weights=roots[:, 0] ** 2)) * roots
         if len(nodes) <= min(_MOST_COLUMNS, n - k - 2):
             columns = centred[:, nodes]
             products = columns.T @ columns
             products += _RIDGE * np.diag(products.diagonal()) + 1e-300 * np.eye(len(nodes))
             noise -= columns @ np.linalg.solve(products, columns.T @ noise)
-        return np.linalg.qr(noise)[0] * np.sqrt(n)
+        return np.linalg.qr(noise)[0] * signs * np.sqrt(n)

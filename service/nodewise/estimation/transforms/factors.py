@@ -50,7 +50,7 @@ def count_factors(standard: Floats, n: float, pool: Pool) -> int:
     """
     part = standard[:: -(-len(standard) // _MOST_ROWS)]
     if part.shape[1] > _MOST_COLUMNS:
-        order = np.argsort(part[0] + part[-1], kind="stable")  # arbitrary, and the same in any order of the columns
+        order = np.argsort(np.abs(part[0] + part[-1]), kind="stable")  # the same in any order and sign of the columns
         part = part[:, order[np.arange(_MOST_COLUMNS) * len(order) // _MOST_COLUMNS]]
     n *= len(part) / len(standard)
     scores: list[float] = []

@@ -26,8 +26,8 @@ REPAIRS = (
     isolation.DERIVED,
     normal_scores.ON_REQUEST,
 )
-ADJUSTMENTS = (covariates.RULE, subjects.RULE, series.RULE, row_weights.RULE)
+ADJUSTMENTS = (covariates.RULE, subjects.RULE, series.RULE)
 """These take the columns to be on a linear scale, so normal scores are tried both before and after them."""
 COMPLETION = (log_ratios.AGAIN, missing_cells.RULE, hidden_factors.RULE, polychoric.RULE)
 
-RULES = (*READING, *REPAIRS, *ADJUSTMENTS, normal_scores.RULE, *COMPLETION)
+RULES = (*READING, *REPAIRS, *ADJUSTMENTS, row_weights.RULE, normal_scores.RULE, *COMPLETION)

@@ -19,7 +19,9 @@ from nodewise.schemas.network import SampleOptions
 from nodewise.variables import Column
 
 _ROUNDS_WITH_GAPS = 12
+"""Each round shrinks the error by about the share of cells that are missing."""
 _MOST_TERMS = 500
+"""More levels than this are ids, which `subject` serves without a dense design matrix."""
 _NEEDS = (
     "The fit adjusted for runs of rows, which needs to know a row's run, so each row is judged against all runs "
     "together. To do better, fit with a column that names the runs among the covariates."
@@ -35,7 +37,8 @@ class Covariates(Adjustment):
 
     def residuals(self, values: Floats, rows: Rows) -> tuple[Floats, float]:
         basis, absent = basis_of(self.columns, rows), np.isnan(values)
-        residuals = values - basis @ (basis.T @ values) if not absent.any() else _around_gaps(values, absent, basis)
+        solver = basis.T if rows.weights is None else basis.T * rows.weights
+        residuals = _around_gaps(values, absent, basis, solver) if absent.any() else values - basis @ (solver @ values)
         return residuals, max(basis.shape[1] - 1 - self.counted, 0)
 
     def apply(self, rows: Rows, pool: Pool) -> Rows:
@@ -49,7 +52,7 @@ class Covariates(Adjustment):
 
 
 def basis_of(columns: tuple[Column, ...], rows: Rows) -> Floats:
-    """Return orthonormal columns that span the covariates. A missing cell is a level of its own."""
+    """Return columns that span the covariates, orthonormal under the weights. A missing cell is a level of its own."""
     terms = [np.ones((len(rows), 1))]
     for column in columns:
         values = column.values[rows.table_rows()]
@@ -60,18 +63,18 @@ def basis_of(columns: tuple[Column, ...], rows: Rows) -> Floats:
             centred = np.where(present, values - values[present].mean(), 0.0)
             terms.append(np.column_stack([centred / (np.abs(centred).max() or 1.0), ~present]))
     design = np.hstack(terms)
-    variances, directions = np.linalg.eigh(design.T @ design)
+    variances, directions = np.linalg.eigh((design.T if rows.weights is None else design.T * rows.weights) @ design)
     kept = variances > 1e-11 * variances[-1]
     return design @ (directions[:, kept] / np.sqrt(variances[kept]))
 
 
-def _around_gaps(values: Floats, absent: np.ndarray, basis: Floats) -> Floats:
+def _around_gaps(values: Floats, absent: np.ndarray, basis: Floats, solver: Floats) -> Floats:
     """Fit each column on its present cells, by filling the gaps with the fit so far (Healy and Westmacott 1956)."""
     filled = np.where(absent, 0.0, values)
     fitted = np.broadcast_to(filled.sum(axis=0) / np.maximum((~absent).sum(axis=0), 1), values.shape)
     for _ in range(_ROUNDS_WITH_GAPS):
         np.copyto(filled, fitted, where=absent)
-        fitted = basis @ (basis.T @ filled)
+        fitted = basis @ (solver @ filled)
     return values - fitted
 
 

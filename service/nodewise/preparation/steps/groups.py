@@ -15,8 +15,8 @@ class WithinGroups(Step):
     def apply(self, rows: Rows, pool: Pool) -> Rows:
         nodes, groups = rows.of_type("continuous").nonzero()[0], rows.groups()
         values = rows.columns(nodes)
-        centred = values - group_means(values, groups)[groups]
+        centred = values - group_means(values, groups, rows.weights)[groups]
         # Scaled first, so that the squares stay within floating point.
         centred *= reciprocal(np.fmax.reduce(np.abs(values)))
-        sd = np.sqrt(group_means(centred * centred, groups))
+        sd = np.sqrt(group_means(centred * centred, groups, rows.weights))
         return rows.with_columns(nodes, centred * reciprocal(np.where(sd > 1e-14, sd, 0.0))[groups])

@@ -29,8 +29,10 @@ class HiddenFactors(Step):
         if not self.count:
             return rows
         values = rows.columns(self.nodes)
-        standard, mean, sd = _standardised(values)
-        self._factors(standard, np.isnan(values), pool).exchange(standard, pool)
+        standard, mean, sd = _standardised(values, rows.relative_weights)
+        roots = np.ones((len(rows), 1)) if rows.relative_weights is None else np.sqrt(rows.relative_weights)[:, None]
+        self._factors(standard, np.isnan(values), pool).exchange(standard, pool, roots)
+        standard /= roots
         standard *= sd
         standard += mean
         standard[np.isnan(values)] = np.nan
@@ -45,12 +47,13 @@ class HiddenFactors(Step):
         return factors
 
 
-def _standardised(values: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return the columns with 0 in any gap, and their means and standard deviations."""
-    present = ~np.isnan(values)
-    counts = np.maximum(present.sum(axis=0), 1)
-    mean = np.sum(values, axis=0, where=present) / counts
-    standard = np.where(present, values - mean, 0.0)
+def _standardised(values: Floats, weights: Floats | None) -> tuple[Floats, Floats, Floats]:
+    """Return the columns, with 0 in any gap and each row times the root of its weight, and their means and sd."""
+    present, weights = ~np.isnan(values), np.ones(len(values)) if weights is None else weights
+    standard, counts = np.where(present, values, 0.0), np.maximum(weights @ present, 1e-300)
+    mean = weights @ standard / counts
+    standard -= mean
+    standard *= present * np.sqrt(weights)[:, None]
     sd = np.sqrt(np.einsum("ij,ij->j", standard, standard) / counts)
     standard *= reciprocal(sd)
     return standard, mean, sd
@@ -62,7 +65,10 @@ def _requested(stats: ColumnStatistics, options: SampleOptions) -> Proposal | No
     rows, nodes, how = stats.rows, np.flatnonzero(stats.linear & stats.rows.of_type("continuous", "ordinal")), ""
     most = most_factors(rows.effective_n, len(nodes))
     if count == "auto":
-        count = count_factors(_standardised(rows.columns(nodes))[0], rows.effective_n, stats.pool) if most else 0
+        standard, n = _standardised(rows.columns(nodes), rows.relative_weights)[0], rows.effective_n
+        if most and rows.relative_weights is not None:
+            n /= max(np.average(rows.relative_weights, weights=np.square(standard).sum(axis=1)), 1.0)
+        count = count_factors(standard, n, stats.pool) if most else 0
         how = " Their number was chosen by the BIC of the factors together with the graph."
     elif count > most:
         raise option_error(

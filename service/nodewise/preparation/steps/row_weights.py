@@ -1,13 +1,13 @@
-"""Divides each row by its radius, so that no few rows make edges (Tyler 1987; Finegold and Drton 2011)."""
+"""Sampling weights, and the robust weights that keep a few far rows from making edges (Tyler 1987)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.checks.stray_rows import stray_rows
 from nodewise.diagnostics.radii import Scatter
-from nodewise.diagnostics.statistics import ColumnStatistics, Symptom, spread_over
+from nodewise.diagnostics.statistics import ColumnStatistics, Symptom
 from nodewise.estimation.data.rows import Rows, Step
 from nodewise.findings import quoted
 from nodewise.preparation.rule import PreprocessingRule, Proposal
@@ -16,13 +16,13 @@ from nodewise.runtime.pool import Pool
 from nodewise.schemas.network import SampleOptions
 
 _MOST_GAUGES = 128
+"""More columns hardly sharpen a radius."""
 
 
 @dataclass(frozen=True)
 class RowWeights(Step):
     """A row's weight depends on that row alone, so resamples keep the metric."""
 
-    nodes: Indices
     gauges: Indices
     """The columns by which a row's radius is measured."""
     origin: Floats
@@ -31,11 +31,8 @@ class RowWeights(Step):
     scatter: Scatter
 
     def apply(self, rows: Rows, pool: Pool) -> Rows:
-        weights = self.scatter.weights((rows.values[:, self.gauges] - self.origin) / self.units)
-        values = rows.columns(self.nodes)
-        present, squares = ~np.isnan(values), weights**2
-        centre = squares @ np.where(present, values, 0.0) / np.maximum(squares @ present, 1e-300)
-        return rows.with_columns(self.nodes, (values - centre) * weights[:, None])
+        weights = self.scatter.weights((rows.values[:, self.gauges] - self.origin) / self.units) ** 2
+        return replace(rows, weights=weights if rows.weights is None else weights * rows.weights)
 
 
 def _squared_weights(gauges: Floats) -> Floats:
@@ -43,15 +40,16 @@ def _squared_weights(gauges: Floats) -> Floats:
 
 
 def _propose(stats: ColumnStatistics, symptom: Symptom[Indices], options: SampleOptions) -> Proposal:
-    gauges = spread_over(symptom.detail, _MOST_GAUGES)
+    gauges = stats.pilots(symptom.detail, _MOST_GAUGES)
     origin, units = (moment[gauges] for moment in stats.robust_moments)
     scatter = Scatter.of((stats.values[:, gauges] - origin) / units, rounds=2)
     method = (
-        "Each row was weighted by the inverse of its Mahalanobis radius, as in a multivariate t model (Tyler 1987)."
+        "Each row was weighted by the inverse of its squared Mahalanobis radius, as in a multivariate t model "
+        "(Tyler 1987)."
     )
-    step = RowWeights(symptom.detail, gauges, origin, units, scatter)
+    step = RowWeights(gauges, origin, units, scatter)
     serving = Serving(weigh=lambda standard: _squared_weights(standard[:, gauges]))
-    return Proposal(step, symptom.detail, method, "weighted by row", keeps_origin=False, serving=serving)
+    return Proposal(step, symptom.detail, method, downweights=True, serving=serving)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.checks.dependence import sorted_columns
 from nodewise.diagnostics.checks.series import series
-from nodewise.diagnostics.statistics import ColumnStatistics, Symptom, spread_over
+from nodewise.diagnostics.statistics import ColumnStatistics, Symptom
 from nodewise.estimation.data.rows import Adjustment, Rows
 from nodewise.estimation.data.succession import previous_rows
 from nodewise.estimation.transforms.autoregression import innovations
@@ -42,7 +42,7 @@ class Innovations(Adjustment):
 
 def _propose(stats: ColumnStatistics, symptom: Symptom[None], options: SampleOptions) -> Proposal:
     rows, previous = stats.rows, previous_rows(stats.rows)
-    lags = len(innovations(stats.standardised(spread_over(symptom.nodes, _MOST_PILOTS)), previous, None)[1])
+    lags = len(innovations(stats.standardised(stats.pilots(symptom.nodes, _MOST_PILOTS)), previous, None)[1])
     by_table = rows.by_table_row(np.where(previous < 0, -1, rows.table_rows()[previous]))
     step = Innovations(by_table, lags, sorted_columns(stats))
     method = f"Each variable was replaced by its innovations, from an autoregression with {counted(lags, 'lag')}."

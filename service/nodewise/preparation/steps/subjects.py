@@ -20,6 +20,7 @@ from nodewise.schemas.network import SampleOptions
 from nodewise.variables import Variable
 
 _ROWS_TO_CENTRE = 5
+"""With fewer rows for the median subject, centring would erase the traits and leave too little."""
 _SERVING = Serving(
     needs="The fit used each subject's means, which a model does not hold, so each row is judged against all subjects "
     "together. To judge a row against its subject's own usual values, fit a model to that subject's rows.",
@@ -37,7 +38,7 @@ class Pooled(Step):
 class Within(Adjustment):
     def residuals(self, values: Floats, rows: Rows) -> tuple[Floats, float]:
         subjects = rows.subjects()
-        return values - group_means(values, subjects)[subjects], int(subjects.max())
+        return values - group_means(values, subjects, rows.weights)[subjects], int(subjects.max())
 
     def apply(self, rows: Rows, pool: Pool) -> Rows:
         return Pooled().apply(super().apply(rows, pool), pool)
@@ -46,18 +47,22 @@ class Within(Adjustment):
 @dataclass(frozen=True)
 class Between(Step):
     def apply(self, rows: Rows, pool: Pool) -> Rows:
-        """A subject who is in several groups has a mean in each. A categorical column keeps its first cell."""
+        """A subject has a mean in each of its groups, and the mean of its rows' weights.
+
+        A categorical column keeps its first cell.
+        """
         subjects = rows.subjects()
         cells = level_codes(rows.groups() * float(len(rows)) + subjects)
         first = replace(rows, units=subjects).settled().take(np.unique(cells, return_index=True)[1])
-        means = np.where(rows.of_type("categorical"), first.values, group_means(rows.values, cells))
+        means = np.where(rows.of_type("categorical"), first.values, group_means(rows.values, cells, rows.weights))
+        weights = None if rows.weights is None else group_means(rows.weights[:, None], cells)[:, 0]
         variables = tuple(
             variable
             if np.array_equal(means[:, node], first.values[:, node], equal_nan=True)
             else Variable(variable.name)
             for node, variable in enumerate(rows.variables)
         )
-        return replace(first, values=means, variables=variables)
+        return replace(first, values=means, variables=variables, weights=weights)
 
 
 def _proposal(stats: ColumnStatistics, level: Literal["within", "between", "pooled"]) -> Proposal:
