@@ -145,10 +145,12 @@ def test_a_wild_cell_counts_for_no_more_than_a_middle_one():
     assert "middle score" in first["preparation"][0]["message"]
 
 
-def test_a_change_score_is_the_derived_one():
-    X = chain(300, 4, link=0.9).round(1)
-    result = nodewise.fit(np.column_stack([X, X[:, 1] - X[:, 0]]))
-    assert [step["nodes"] for step in result["preparation"]] == [["V5"]]
+@pytest.mark.parametrize("place", [0, 3, 4])
+@pytest.mark.parametrize("link", [0.3, 0.7])
+def test_a_change_score_is_the_derived_one(link, place):
+    X = chain(300, 4, link=link).round(1)
+    result = nodewise.fit(np.insert(X, place, X[:, 3] - X[:, 2], axis=1))
+    assert [step["nodes"] for step in result["preparation"]] == [[f"V{place + 1}"]]
 
 
 @pytest.mark.parametrize(
@@ -176,11 +178,11 @@ def test_a_code_is_read_as_the_option_would_read_it(inputs):
 
 
 @pytest.mark.parametrize("analysis", [nodewise.fit, nodewise.inference])
-@pytest.mark.parametrize("name", ["random-walks", "six-batches", "diary"])
-def test_independent_columns_stay_apart(analysis, name, shared_data):
-    result = analysis(shared_data.parent / "inputs" / f"{name}.csv")
+@pytest.mark.parametrize("flaw", [flaws.walks, flaws.batches, flaws.subjects])
+def test_independent_columns_stay_apart(analysis, flaw):
+    result = analysis(table_with((flaw,), np.random.default_rng(0).standard_normal((400, 10)), 0))
     assert len(result["edges"]) <= 1
-    assert not {"subjno", "beep", "batch"} & set(result["names"])
+    assert not {"subject", "batch"} & set(result["names"])
 
 
 def test_published_tables_keep_only_the_warnings_that_they_earn(shared_data):

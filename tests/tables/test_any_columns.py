@@ -49,7 +49,7 @@ def test_a_table_or_a_refusal():
         options = {"prepare": "auto", "transpose": True if rng.random() < 0.1 else None}
         for option in rng.permutation(COLUMN_OPTIONS)[: rng.integers(3)].tolist():
             name = names[rng.integers(6)]
-            options[option] = name if option in ("group", "subject", "day", "time") else [name, "x"]
+            options[option] = name if option in ("group", "subject", "day", "time", "weights") else [name, "x"]
         try:
             table = document_from(data, Limits()).table(options_of(**options))
         except InputError:

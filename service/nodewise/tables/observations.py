@@ -130,7 +130,10 @@ def _words(
 
 
 def _words_as_nodes(columns: Columns, words: Mapping[int, Typed], numeric: int) -> list[int]:
-    """Answers are nodes. Other words are where text makes up a fifth of the columns; elsewhere they label the rows."""
+    """Answers are nodes, and so are two words, as 0 and 1 would be.
+
+    Other words are nodes where text makes up a fifth of the columns; elsewhere they label the rows.
+    """
     if columns.grid.flipped:
         return []
     own = {at: typed for at, typed in words.items() if at < columns.width}
@@ -144,8 +147,9 @@ def _words_as_nodes(columns: Columns, words: Mapping[int, Typed], numeric: int) 
         and 2 * typed.coded.known >= len(columns.grid.values)
         and moments(typed.coded.levels) is None
     ]
-    text = len(answers) + len(others)
-    return answers + others if text >= _SHARE_OF_TEXT * (text + numeric) else answers
+    binary = [at for at in answers + others if own[at].type == "binary"]
+    text = len(answers) + len(others) - len(binary)
+    return answers + (others if text >= _SHARE_OF_TEXT * (text + len(binary) + numeric) else binary)
 
 
 def _can_label(typed: Typed) -> bool:

@@ -60,7 +60,9 @@ def as_asked(name: str, cells: Labels, asked: Type, options: VariableOptions) ->
         raise option_error(asked, f"{asked} names {quoted(name)}, which {has}.")
     coded = coded.whatever_case()
     if asked == "categorical":
-        return Typed.of(asked, coded)
+        # Answers keep their scale's order, by which a score that was computed from them is still found.
+        ranks = [np.inf if rank is None else rank for rank in scale.ranks] if (scale := scale_of(coded.levels)) else []
+        return Typed.of(asked, coded.ranked(np.argsort(ranks, kind="stable").argsort().tolist()) if ranks else coded)
     if typed := _in_order(coded, cells, options):
         return typed
     if cells.has_words and not cells.declared and len(coded.levels) > 2:

@@ -15,7 +15,11 @@ from nodewise.diagnostics.wholes import MANY_TAXA, Composition, commonest, compo
 
 _ROWS = 500
 _NEARLY_FIXED = 0.5
+"""The totals' variance, over that of unrelated columns' totals, under which closure shows by itself."""
 _STANDARD_ERRORS = 2.5
+_LEAST_DEPTH_VARIANCE = 0.05
+"""On the log scale. Real taxa vary so much more that a steadier depth joins none, so a common factor this small is
+more likely to be the graph's own."""
 
 
 def compositions(stats: ColumnStatistics) -> Symptom[Composition] | None:
@@ -48,8 +52,9 @@ def _symptom(stats: ColumnStatistics) -> Symptom[Composition] | None:
     compared = commonest(cells, present)
     logs = rows.values[::every][:, found.nodes[compared]] if recentred else _rough_logs(cells[:, compared])
     covariance, together = _shared(logs)
-    if found.kind == "reads" and not recentred and np.count_nonzero(present > 0.1) >= MANY_TAXA:
-        together = 1.0
+    if found.kind == "reads" and not recentred:
+        many = np.count_nonzero(present > 0.1) >= MANY_TAXA
+        together = 1.0 if many else together * (covariance >= _LEAST_DEPTH_VARIANCE)
     if together < _STANDARD_ERRORS / np.sqrt(len(logs) * len(compared)):
         return None
     # A column that varies less than depth does is no count of reads: it may be an age.

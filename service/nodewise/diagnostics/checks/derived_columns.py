@@ -1,9 +1,11 @@
 """Columns that are a sum, mean or difference of others, to within their rounding.
 
 The inverse of the correlation matrix points to the columns that others explain best. Each is then regressed on its
-few sources in float64, and is derived only if what is left is no more than rounding to its last digit leaves.
+few sources in float64, and is derived only if what is left is no more than rounding leaves.
+Nothing here depends on the columns' order, units or signs.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,23 +15,37 @@ from nodewise.diagnostics.statistics import ColumnStatistics, Symptom, once
 from nodewise.findings import listed, quoted
 
 _MOST_COLUMNS = 300
+"""The largest correlation matrix that is inverted."""
 _SPARE_ROWS = 8
+"""The rows beyond its terms that a formula needs to be more than a coincidence."""
 _MOST_UNEXPLAINED = 0.3
+"""The share of a column's variance that the coarsest rounding leaves."""
 _NEGLIGIBLE = 1e-4
 """A share of variance so small that any weights show a formula."""
 _RIDGE = 1e-6
 _MOST_MISSES = 3
+"""The search ends once so many well-explained columns have turned out not to be derived."""
+_SUSPECTS = 6
+_MOST_WEIGHT_RATIO = 2.0
+"""The items of a score have like weights. In standard units, each is within this factor of the median."""
+_MOST_ERROR = 0.65
+"""In steps of the rounded column. Rounding errs by half a step, and the estimated weights add a little."""
+_OPPOSED = -0.15
+"""The correlation under which two terms cancel, as they do in a difference."""
 
 
 class _Relation(NamedTuple):
     members: Indices
     weights: Floats
-    """In the data's units, their weighted sum is constant."""
+    """Of the standardised members, whose weighted sum is 0."""
+    correlation: Floats
 
 
 @once
 def derived_columns(stats: ColumnStatistics) -> Symptom[dict[int, Indices]] | None:
-    """The detail has each derived column's sources."""
+    """The detail has each derived column's sources. A score may have used a categorical column's positions too."""
+    if stats.rows.of_type("categorical").any():
+        stats = ColumnStatistics(replace(stats.rows, variables=()), stats.names, stats.pool, stats.complete)
     nodes = _searched(stats)
     if len(nodes) < 3:
         return None
@@ -59,9 +75,11 @@ def _searched(stats: ColumnStatistics) -> Indices:
     nodes, room = stats.linear.nonzero()[0], min(_MOST_COLUMNS, len(stats.examined) - _SPARE_ROWS)
     if len(nodes) <= max(room, 2):
         return nodes
-    # A total stands at an end of the table, or is named as one.
+    # A total is named as one, or has the largest sum of squared correlations, which the rows' products give.
     named = [node for node in nodes.tolist() if stats.names[node].lower().endswith(("total", "sum", "mean", "score"))]
-    suspects = np.unique([nodes[0], nodes[-1], *named[:6]])
+    part = stats.columns.tamed[:, :: -(-len(stats.examined) // _MOST_COLUMNS)]
+    shared = np.einsum("ij,ij->i", part @ (part.T @ part), part)
+    suspects = np.unique([*np.argsort(-shared)[:_SUSPECTS], *sorted(named, key=lambda at: -shared[at])[:_SUSPECTS]])
     links = np.abs(stats.columns.tamed[suspects] @ stats.columns.tamed.T).max(axis=0)
     return np.sort(np.argsort(-links)[: max(min(room // 2, 100), 0)])
 
@@ -70,8 +88,10 @@ def _relations(stats: ColumnStatistics, nodes: Indices, precision: Floats, n: in
     """Map each derived column to its sources. `exact` is false if gaps were filled, which blurs every relation."""
     if precision.diagonal().max() * _MOST_UNEXPLAINED < 1:
         return {}
-    sd, units = stats.moments.sd[nodes], _last_digits(stats.values[:100, nodes])
-    rounding = np.where(units < 1, len(nodes), 2) * (units / sd) ** 2 / 12
+    sd, units = stats.moments.sd[nodes], _resolutions(stats.values[:, nodes])
+    # Ratings are taken as exact, and other sources as rounded after the formula was applied.
+    errors = np.where(stats.coarse(nodes), 0.0, units)
+    rounding = np.where(errors > 0, len(nodes), 2) * (units / sd) ** 2 / 12
     most = np.minimum(rounding + _NEGLIGIBLE, _MOST_UNEXPLAINED) if exact else _MOST_UNEXPLAINED
     found, misses = dict[int, Indices](), np.zeros(len(nodes), bool)
     while misses.sum() < _MOST_MISSES:
@@ -83,26 +103,22 @@ def _relations(stats: ColumnStatistics, nodes: Indices, precision: Floats, n: in
         variances = np.maximum(precision.diagonal() - slopes * precision[at], 0) / precision[at, at]
         clear = np.abs(slopes) > np.maximum((3 if exact else 2) * np.sqrt(variances / (n - len(nodes))), 1e-3)
         clear[at] = False
-        relation = _verified(stats, nodes[at], nodes[clear], units[at], units[clear])
-        derived = None if relation is None else _derived(relation, stats)
-        if relation is None or derived is None:
+        relation = _verified(stats, nodes[at], nodes[clear], units[at], errors[clear])
+        if relation is None:
             misses[at] = True
             continue
+        derived = _derived(relation)
         found[derived] = relation.members[relation.members != derived]
         gone = precision[int(nodes.searchsorted(derived))]
         precision = precision - np.outer(gone, gone / gone[nodes.searchsorted(derived)])
     return found
 
 
-def _last_digits(rows: Floats) -> Floats:
-    """Return the unit to which each column was rounded, or 0."""
-    units = np.zeros(rows.shape[1])
-    for decimals in range(6, -1, -1):
-        scaled = rows * 10.0**decimals
-        if not (whole := ~(np.abs(scaled - np.rint(scaled)) > 1e-4).any(axis=0)).any():
-            break
-        units[whole] = 10.0**-decimals
-    return units
+def _resolutions(rows: Floats) -> Floats:
+    """Return the least step between each column's values, which is the unit to which it was rounded."""
+    ordered = np.sort(rows, axis=0)
+    steps, spans = np.diff(ordered, axis=0), np.fmax.reduce(ordered) - ordered[0]
+    return np.min(steps, axis=0, where=steps > 1e-9 * spans, initial=np.inf)
 
 
 def _verified(
@@ -117,32 +133,25 @@ def _verified(
     sd = np.where(bulk > 0, bulk, stats.moments.sd[[node, *sources]])
     cells = (cells - cells.mean(axis=0)) / sd
     slopes = np.linalg.lstsq(cells[:, 1:], cells[:, 0])[0]
-    left = np.sum((cells[:, 0] - cells[:, 1:] @ slopes) ** 2) / (len(cells) - len(sources) - 1)
-    used, weights = (
-        np.abs(slopes) > max(np.abs(slopes).max() / 20 * (left > _NEGLIGIBLE), 1e-3),
-        slopes * sd[0] / sd[1:],
-    )
-    # Whole numbers are taken as exact, and the other sources as rounded after the formula was applied.
-    rounding = ((unit / sd[0]) ** 2 + np.sum((slopes * source_units * (source_units < 1) / sd[1:]) ** 2)) / 12
-    sizes = np.abs(weights[used])
-    if len(sizes) < 2 or left > 1.5 * rounding + 1e-12:
+    residuals = cells[:, 0] - cells[:, 1:] @ slopes
+    left = residuals @ residuals / (len(cells) - len(sources) - 1)
+    used = np.abs(slopes) > max(np.abs(slopes).max() / 20 * (left > _NEGLIGIBLE), 1e-3)
+    steps = np.append(unit, np.abs(slopes) * source_units) / sd
+    if used.sum() < 2 or left > 1.5 * (steps @ steps) / 12 + 1e-12:
         return None
-    if left > _NEGLIGIBLE and (np.abs(sizes / np.median(sizes) - 1).max() > 0.5 or sizes.sum() < 0.9):
+    spread = cells.std(axis=0)
+    weights = np.append(-spread[0], (slopes * spread[1:])[used])
+    # A coarse hub can be as well explained, but its partners differ in weight and its errors have no bound.
+    unlike = np.abs(np.log(np.abs(weights[1:]) / np.median(np.abs(weights[1:])))).max() > np.log(_MOST_WEIGHT_RATIO)
+    if left > _NEGLIGIBLE and (unlike or np.quantile(np.abs(residuals), 0.99) > _MOST_ERROR * steps.sum()):
         return None
-    return _Relation(np.append(node, sources[used]), np.append(-1.0, weights[used]))
+    return _Relation(np.append(node, sources[used]), weights, np.corrcoef(cells[:, np.append(True, used)].T))
 
 
-def _derived(relation: _Relation, stats: ColumnStatistics) -> int | None:
-    """Tell which member was made from the others: none if they only add up to a constant, as shares do."""
-    members, weights = relation
-    negative = weights < 0
-    if negative.all():
-        return None
-    lone = members[negative if negative.sum() == 1 else ~negative]
-    if len(lone) > 1:
-        return int(members[0])
-    # a = b + c is also c = a - b. A total does not stand between its parts, and they do not oppose each other.
-    parts = members[members != lone[0]]
-    opposed = len(parts) == 2 and stats.columns.tamed[parts[0]] @ stats.columns.tamed[parts[1]] < -0.15
-    between = len(parts) == 2 and parts.min() < lone[0]
-    return int(parts.max() if (opposed or between) and parts.max() > lone[0] else lone[0])
+def _derived(relation: _Relation) -> int:
+    """A sum is the largest term. Where two parts cancel, it is a difference of two like terms: the odd one out."""
+    members, weights, correlation = relation
+    sizes = np.log(np.abs(weights))
+    first, second = np.argsort(sizes)[:2]
+    cancel = len(members) == 3 and np.sign(weights[first] * weights[second]) * correlation[first, second] < _OPPOSED
+    return int(members[np.abs(sizes - np.median(sizes)).argmax() if cancel else sizes.argmax()])

@@ -18,7 +18,7 @@ _LEAST_COLUMNS = 4
 _MOST_COLUMNS, _MOST_ROWS = 24, 1_500
 _MOST_TIED = 0.25
 """The share of rows with one value beyond which a column's sizes say little about a row's radius."""
-_LEAST_SHARED = 0.03
+_LEAST_SHARED = 0.07
 """About the relative rise in a correlation's variance that is worth a step."""
 _REACH = 3.5
 """In standard deviations. Sizes are capped here, so that no one row decides."""

@@ -22,6 +22,9 @@ from nodewise.schemas.network import SampleOptions
 
 _SHARE_FOR_ALL = 0.25
 """Where this many columns show long tails, the rest are taken to have milder ones."""
+_MOST_MISFIT_LEFT, _MOST_MISFIT_LEFT_IN_MANY = 0.9, 0.5
+"""The share of the misfit that ranks may leave. With many rows even a slight bend makes edges, so there they must be
+clearly the straighter, unless the given scale is plainly curved."""
 _MANY_ROWS = 1_000
 _PLAINLY_CURVED = 30.0
 """A typical pair's misfit, where chance gives about 3."""
@@ -129,8 +132,9 @@ def _proposal(rows: Rows, nodes: Indices, fences: Floats | None = None) -> Propo
 
 
 def _propose(stats: ColumnStatistics, symptom: Symptom[None], options: SampleOptions) -> Proposal:
-    everywhere = len(symptom.nodes) >= _SHARE_FOR_ALL * np.count_nonzero(stats.rankable)
-    nodes = stats.rankable.nonzero()[0] if everywhere else np.sort(symptom.nodes)
+    rankable = stats.rankable.nonzero()[0]
+    everywhere = np.isin(stats.voters(rankable), symptom.nodes).mean() >= _SHARE_FOR_ALL
+    nodes = rankable if everywhere else np.sort(symptom.nodes)
     if far_cells(stats, nodes) != "alone":
         return _proposal(stats.rows, nodes)
     centre, scale = (moment[nodes] for moment in stats.robust_moments)
@@ -148,8 +152,8 @@ def _bends(before: ColumnStatistics, after: ColumnStatistics, proposal: Proposal
     if far_cells(before, proposal.nodes) == "followed":
         return "It blunted extreme values that other columns follow, as they do in a designed perturbation."
     given, ranked = misfits(before, after, proposal.nodes)
-    # With many rows even a slight bend makes edges, so there ranks must be clearly the straighter.
-    most = 0.5 if len(before.rows) > _MANY_ROWS and given.mean() < _PLAINLY_CURVED else 0.9
+    strict = len(before.rows) > _MANY_ROWS and given.mean() < _PLAINLY_CURVED
+    most = _MOST_MISFIT_LEFT_IN_MANY if strict else _MOST_MISFIT_LEFT
     return None if ranked.sum() < most * given.sum() else "It did not make the relations straighter."
 
 
