@@ -144,7 +144,7 @@ def _words_as_nodes(columns: Columns, words: Mapping[int, Typed], numeric: int) 
         if not typed.certain
         and typed.coded
         and typed.coded.sorts_rows
-        and 2 * typed.coded.known >= len(columns.grid.values)
+        and (typed.type == "binary" or 2 * typed.coded.known >= len(columns.grid.values))
         and moments(typed.coded.levels) is None
     ]
     binary = [at for at in answers + others if own[at].type == "binary"]

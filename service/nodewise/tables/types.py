@@ -22,6 +22,7 @@ MOST_LEVELS = 101
 _FIRST_ROWS = 16
 _SAMPLE = 1_000
 _MANY_COLUMNS = 10
+_RATING_LEVELS = 11
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,8 @@ def as_asked(name: str, cells: Labels, asked: Type, options: VariableOptions) ->
     coded = coded.whatever_case()
     if asked == "categorical":
         # Answers keep their scale's order, by which a score that was computed from them is still found.
-        ranks = [np.inf if rank is None else rank for rank in scale.ranks] if (scale := scale_of(coded.levels)) else []
-        return Typed.of(asked, coded.ranked(np.argsort(ranks, kind="stable").argsort().tolist()) if ranks else coded)
+        ranks = scale.ranks if (scale := scale_of(coded.levels)) else ()
+        return Typed.of(asked, coded.ranked(ranks) if len(set(ranks) - {None}) == len(coded.levels) > 2 else coded)
     if typed := _in_order(coded, cells, options):
         return typed
     if cells.has_words and not cells.declared and len(coded.levels) > 2:
@@ -138,7 +139,8 @@ def _on_scale(coded: Coded, scale: Scale) -> Typed:
 
 def _sparse_amounts(values: Floats) -> bool:
     """Whether many columns are amounts that are mostly nil, as reads are: a rare one then has two values by chance."""
-    sample = values[:_SAMPLE]
-    low, high = np.fmin.reduce(sample), np.fmax.reduce(sample)
-    mostly_nil = (sample == low).sum(axis=0) * 2 >= len(sample)
-    return int((mostly_nil & (high > low + 1)).sum()) >= _MANY_COLUMNS
+    ordered = np.sort(values[:_SAMPLE], axis=0)
+    nil = np.maximum((ordered == ordered[0]).mean(axis=0), (ordered == np.fmax.reduce(ordered)).mean(axis=0))
+    levels = 1 + np.count_nonzero(ordered[1:] > ordered[:-1], axis=0)
+    # Ratings may lie at their floor as often, but seldom in nine rows of ten.
+    return int(((levels > 2) & (nil >= np.where(levels > _RATING_LEVELS, 0.5, 0.9))).sum()) >= _MANY_COLUMNS

@@ -80,7 +80,10 @@ def _rough_logs(values: Floats) -> Floats:
 
 
 def _shared(logs: Floats) -> tuple[float, float]:
-    """Return the pairs' median covariance, and their median correlation beyond what a third column explains."""
+    """Return the covariance that most columns share, and the median correlation beyond what a third column explains.
+
+    Depth adds to every pair, so the first is the median covariance with the others that four columns in five reach.
+    """
     centred = np.nan_to_num(logs - np.nanmean(logs, axis=0))
     covariance, pairs = centred.T @ centred / len(logs), np.triu_indices(logs.shape[1], 1)
     sd = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
@@ -88,7 +91,8 @@ def _shared(logs: Floats) -> tuple[float, float]:
     np.fill_diagonal(correlation, 0.0)
     through = np.max(correlation[:, :, None] * correlation, axis=1)
     beyond = (correlation - through) / np.maximum(1 - through, 1e-9)
-    return float(np.median(covariance[pairs])), float(np.median(beyond[pairs]))
+    np.fill_diagonal(covariance, np.nan)
+    return float(np.quantile(np.nanmedian(covariance, axis=1), 0.2)), float(np.median(beyond[pairs]))
 
 
 def _in_words(found: Composition, values: Floats) -> str:

@@ -143,7 +143,9 @@ def _verified(
     weights = np.append(-spread[0], (slopes * spread[1:])[used])
     # A coarse hub can be as well explained, but its partners differ in weight and its errors have no bound.
     unlike = np.abs(np.log(np.abs(weights[1:]) / np.median(np.abs(weights[1:])))).max() > np.log(_MOST_WEIGHT_RATIO)
-    if left > _NEGLIGIBLE and (unlike or np.quantile(np.abs(residuals), 0.99) > _MOST_ERROR * steps.sum()):
+    unbounded = np.quantile(np.abs(residuals), 0.99) > _MOST_ERROR * steps.sum()
+    two_valued = np.ptp(cells[:, 0]) < 1.5 * steps[0]  # within half a step of any fair prediction
+    if left > _NEGLIGIBLE and (unlike or unbounded or two_valued):
         return None
     return _Relation(np.append(node, sources[used]), weights, np.corrcoef(cells[:, np.append(True, used)].T))
 

@@ -15,7 +15,7 @@ from nodewise.estimation.data.succession import previous_rows
 from nodewise.findings import listed
 
 _LAGS = 5
-_MOST_COLUMNS = 32
+_MOST_COLUMNS = 64
 _MOST_PAIRS = 1_000
 _REACH = 3.0
 _LEAST_PAIRS = 15

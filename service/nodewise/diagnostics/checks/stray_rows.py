@@ -18,8 +18,10 @@ _LEAST_COLUMNS = 4
 _MOST_COLUMNS, _MOST_ROWS = 24, 1_500
 _MOST_TIED = 0.25
 """The share of rows with one value beyond which a column's sizes say little about a row's radius."""
-_LEAST_SHARED = 0.07
+_LEAST_SHARED = 0.03
 """About the relative rise in a correlation's variance that is worth a step."""
+_LEAST_IN_RANKS = 0.4
+"""Where ranks keep less of the figure than this, far cells that other columns follow are knockouts."""
 _REACH = 3.5
 """In standard deviations. Sizes are capped here, so that no one row decides."""
 
@@ -35,9 +37,11 @@ def stray_rows(stats: ColumnStatistics) -> Symptom[Indices] | None:
         return None
     values = stats.standardised(stats.pilots(nodes, _MOST_COLUMNS), rows=spread_over(stats.examined, _MOST_ROWS))
     least = max(_LEAST_SHARED + 0.3 / values.shape[1], 5 / np.sqrt(values.size * values.shape[1] / 2))
-    if (shared := _shared_size(values)) < least or (shared := min(shared, _shared_size(normal_scores(values)))) < least:
+    if (given := _shared_size(values)) < least:
         return None
-    if far_cells(stats, nodes) == "alone":
+    if (shared := min(given, _shared_size(normal_scores(values)))) < least:
+        return None
+    if (far := far_cells(stats, nodes)) == "alone" or (far == "followed" and shared < _LEAST_IN_RANKS * given):
         return None
     seen = "Some rows lie far out in all columns at once, so that a few of them could make edges."
     return Symptom("outliers", shared, nodes, seen, nodes)

@@ -133,7 +133,7 @@ def _proposal(rows: Rows, nodes: Indices, fences: Floats | None = None) -> Propo
 
 def _propose(stats: ColumnStatistics, symptom: Symptom[None], options: SampleOptions) -> Proposal:
     rankable = stats.rankable.nonzero()[0]
-    everywhere = np.isin(stats.voters(rankable), symptom.nodes).mean() >= _SHARE_FOR_ALL
+    everywhere = np.isin(stats.voters(rankable), symptom.nodes).sum() >= _SHARE_FOR_ALL * len(rankable)
     nodes = rankable if everywhere else np.sort(symptom.nodes)
     if far_cells(stats, nodes) != "alone":
         return _proposal(stats.rows, nodes)
