@@ -37,6 +37,8 @@ from nodewise.schemas.path import PathOptions
 from nodewise.schemas.reading import TableOptions
 from nodewise.schemas.variables import VariableOptions
 from nodewise.tables import Table, document_from, table_from
+from nodewise.tables.grid import Labels, Texts
+from nodewise.tables.side import weight_column
 
 if TYPE_CHECKING:
     from nodewise.prediction.model import Model
@@ -179,12 +181,18 @@ class NodewiseLasso(BaseEstimator):
         return {name: stored[name] for name in (_DEFAULTS if type(self) is NodewiseLasso else self._get_param_names())}
 
     @one_blas_thread()
-    def fit(self, X: Any, y: None = None) -> Self:
-        """`X` is an array, or a pandas or polars frame, with a row for each observation."""
+    def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
+        """`X` is an array, or a pandas or polars frame, with a row for each observation.
+
+        `sample_weight` holds sampling weights, as the column that `weights` names would. Their unit does not matter.
+        """
         parameters = {name: value for name, value in self.get_params().items() if value is not _DEFAULTS.get(name)}
         context = _context(parameters.pop("n_jobs", None))
         options = options_from(NetworkOptions, as_json(NetworkOptions, parameters))
-        prepared, network = estimate_network(_table(X, options, context), options, context)
+        table = _table(X, options, context)
+        if sample_weight is not None:
+            table, options = _weighted(table, sample_weight), options.model_copy(update={"weights": "sample_weight"})
+        prepared, network = estimate_network(table, options, context)
         if type(X) is np.ndarray and not hasattr(self, "feature_names_in_"):
             self.n_features_in_ = X.shape[1]  # all that the slower call below would do
         else:
@@ -365,6 +373,13 @@ def _table(X: Any, options: VariableOptions, context: Context) -> Table:
     if not (plain or hasattr(X, "columns")):
         X = check_array(X, ensure_all_finite=False, ensure_min_samples=2, ensure_min_features=2, input_name="X")
     return table_from(X, options, context.limits)
+
+
+def _weighted(table: Table, sample_weight: Any) -> Table:
+    weights = np.array(check_array(sample_weight, dtype=np.float64, ensure_2d=False, input_name="sample_weight"))
+    if weights.shape != (len(table.values),) or table.n_samples or table.first("weight"):
+        raise InputError("sample_weight needs one number for each row, and goes with neither weights nor n_samples.")
+    return replace(table, side=(*table.side, weight_column("sample_weight", Labels(weights, None, Texts()))))
 
 
 def _announced(findings: list[Finding]) -> list[Finding]:

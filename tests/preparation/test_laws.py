@@ -56,7 +56,7 @@ def test_order_units_and_signs_change_no_step_and_no_edge(case):
 
 @pytest.mark.parametrize("name", ["bfi.csv", "stocks.csv", "netsim4.csv", "phq-gad-waves.csv"])
 def test_nor_do_they_in_published_tables(name, shared_data):
-    table = pd.read_csv(shared_data / name).select_dtypes("number").drop(columns="rownames", errors="ignore")
+    table = pd.read_csv(shared_data / name).select_dtypes("number").drop(columns=["rownames", "id"], errors="ignore")
     assert decisions(rearranged(table.astype(float), np.random.default_rng(0))) == decisions(table)
 
 

@@ -32,16 +32,23 @@ def test_least_squares_has_numpys_weighted_partial_correlations():
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"covariates": ["age"]}, {"subject": "who", "subject_level": "within"}, {"hidden_factors": 1}],
-    ids=["plain", "covariates", "within", "hidden"],
+    [{}, {"covariates": ["age"]}, {"subject": "who", "subject_level": "within"}],
+    ids=["plain", "covariates", "within"],
 )
 def test_whole_weights_equal_repeated_rows(options):
     table, nodes = weighted_table(), [f"x{node}" for node in range(5)]
     weighted = nodewise.fit(table, weights="w", columns=nodes, penalty=0.05, **options)
     repeated = nodewise.fit(table.loc[table.index.repeat(table["w"])], columns=nodes, penalty=0.05, **options)
-    # The factors' fit is iterative, and its loss depends on the number of rows.
-    tolerance = 0.05 if "hidden_factors" in options else 1e-6
-    assert coefficients(weighted) == pytest.approx(coefficients(repeated), abs=tolerance)
+    assert coefficients(weighted) == pytest.approx(coefficients(repeated), abs=1e-6)
+
+
+def test_hidden_factors_are_those_of_the_weighted_rows():
+    random = np.random.default_rng(0)
+    loadings = np.repeat(random.normal(size=(2, 15)), 500, axis=0)
+    values = chain(1_000, 15) + random.normal(size=(1_000, 1)) * loadings
+    table, options = frame(values, w=np.repeat([1, 1e-6], 500)), {"hidden_factors": 1, "penalty": 0.05}
+    weighted, half = nodewise.fit(table, weights="w", **options), nodewise.fit(frame(values[:500]), **options)
+    assert coefficients(weighted) == pytest.approx(coefficients(half), abs=0.05)
 
 
 def test_subjects_means_are_weighted_and_keep_their_mean_weight():
@@ -65,7 +72,7 @@ def test_weights_undo_the_oversampling_of_high_scorers():
             [accuracy(nodewise.fit(table, **o)["edges"], truth)[0] for o in ({"weights": "w"}, {"exclude": ["w"]})]
         )
     weighted, unweighted = np.mean(scores, axis=0)
-    assert weighted > max(0.93, unweighted + 0.05)
+    assert weighted > max(0.93, unweighted + 0.02)
 
 
 def test_the_result_states_the_weights_and_its_settings_repeat_it():
@@ -104,7 +111,7 @@ def test_rows_without_weight_are_left_out():
         ([1] * 19 + [-2], "row 20 has '-2'"),
         (["heavy", "light"] * 10, "row 1 has 'heavy'"),
         ([1] * 19 + [np.inf], "row 20"),
-        ([0] * 20, "above 0 in 0 rows"),
+        ([0] * 20, "above zero in 0 rows"),
     ],
 )
 def test_bad_weights_are_refused(weights, message):

@@ -1,7 +1,7 @@
 """How a step serves rows that come later, one at a time, when only a model is left of the fit."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -55,8 +55,6 @@ class Serving:
     """The nodes that are computed from others, with those others. A model fills them by that formula."""
     errors: tuple[Indices, Indices] | None = None
     """The table's rows and the nodes of the cells that it took for errors. A model neither learns nor expects them."""
-    weigh: Callable[[Floats], Floats] | None = None
-    """Gives each standardised row its weight in the model's covariance."""
     needs: str | None = None
     """Says what the step needs that a lone row lacks. The model is then fitted with the step skipped."""
     instead: Mapping[str, Any] = field(default_factory=dict)

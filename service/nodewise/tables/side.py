@@ -99,7 +99,7 @@ def named_column(columns: Columns, at: int, role: Role, asked: Type | None, opti
     if role == "covariate":
         return _covariate(columns, at, asked, options)
     if role == "weight":
-        return Column(Variable(name, role=role), _weights(columns, at))
+        return weight_column(name, cells)
     coded = Coded.of(cells, len(cells) if role == "subject" else FEW_LEVELS)
     if coded is not None and role == "subject":
         return Column(Variable(name, "categorical", role=role), coded.values)
@@ -111,15 +111,17 @@ def named_column(columns: Columns, at: int, role: Role, asked: Type | None, opti
     return Typed.of("categorical", coded).column(name, role)
 
 
-def _weights(columns: Columns, at: int) -> Floats:
-    cells, start = columns.cells(at), f"The sampling weights in {quoted(columns.name(at))}"
+def weight_column(name: str, cells: Labels) -> Column:
+    start = f"The sampling weights in {quoted(name)}"
     for row in np.flatnonzero(~(np.isfinite(cells.values) & (cells.values >= 0))).tolist():
         if cells[row]:
             wrong = f"row {row + 1} has {quoted(cells[row])}"
             raise option_error("weights", f"{start} must be numbers that are not negative, and {wrong}.")
     if (count := int(np.count_nonzero(cells.values > 0))) < LEAST_ROWS:
-        raise option_error("weights", f"{start} are above 0 in {counted(count, 'row')}, and a fit needs {LEAST_ROWS}.")
-    return cells.values
+        raise option_error(
+            "weights", f"{start} are above zero in {counted(count, 'row')}, and a fit needs {LEAST_ROWS}."
+        )
+    return Column(Variable(name, role="weight"), cells.values)
 
 
 def _covariate(columns: Columns, at: int, asked: Type | None, options: VariableOptions) -> Column:

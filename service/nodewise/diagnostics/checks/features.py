@@ -10,7 +10,7 @@ from nodewise.schemas.diagnostics import Feature
 
 def features(fit: ResidualStatistics) -> Verdict:
     case = fit.case
-    as_fitted = fit.sample.values is case.original
+    as_fitted = fit.stats.rows.values is case.original
     given = fit.profile if as_fitted else profile(case.original, case.pool.silent())
     absent = (len(case.original) - given.count).astype(np.int64)
     figures = (column.tolist() for column in (given.mean, given.sd, given.low, given.high, absent, given.skew))

@@ -86,7 +86,7 @@ def _extreme_values(fit: ResidualStatistics, tails: int) -> _Cells | None:
         return None
     factors *= far
     pool = fit.case.pool.silent()
-    parts = over_chunks(lambda chunk: _worst_in_rows(chunk, centre, factors, limits), sample.values, pool)
+    parts = over_chunks(lambda chunk: _worst_in_rows(chunk, centre, factors, limits), fit.stats.rows.values, pool)
     return _Cells(*joined(parts))
 
 

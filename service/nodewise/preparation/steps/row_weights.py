@@ -11,7 +11,6 @@ from nodewise.diagnostics.statistics import ColumnStatistics, Symptom
 from nodewise.estimation.data.rows import Rows, Step
 from nodewise.findings import quoted
 from nodewise.preparation.rule import PreprocessingRule, Proposal
-from nodewise.preparation.serving import Serving
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.network import SampleOptions
 
@@ -35,10 +34,6 @@ class RowWeights(Step):
         return replace(rows, weights=weights if rows.weights is None else weights * rows.weights)
 
 
-def _squared_weights(gauges: Floats) -> Floats:
-    return Scatter.of(gauges, rounds=4).weights(gauges) ** 2
-
-
 def _propose(stats: ColumnStatistics, symptom: Symptom[Indices], options: SampleOptions) -> Proposal:
     gauges = stats.pilots(symptom.detail, _MOST_GAUGES)
     origin, units = (moment[gauges] for moment in stats.robust_moments)
@@ -48,8 +43,7 @@ def _propose(stats: ColumnStatistics, symptom: Symptom[Indices], options: Sample
         "(Tyler 1987)."
     )
     step = RowWeights(gauges, origin, units, scatter)
-    serving = Serving(weigh=lambda standard: _squared_weights(standard[:, gauges]))
-    return Proposal(step, symptom.detail, method, downweights=True, serving=serving)
+    return Proposal(step, symptom.detail, method, downweights=True)
 
 
 @dataclass(frozen=True)
