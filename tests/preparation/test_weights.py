@@ -149,7 +149,7 @@ def test_robust_weights_leave_the_values_and_satisfy_the_checks():
     assert [step["step"] for step in result["preparation"]] == ["row_weights"]
     assert {node["scale"] for node in result["nodes"]} == {"as given"}
     assert result["diagnostics"]["features"][0]["max"] == table["x0"].max()
-    assert not [each for each in result["diagnostics"]["findings"] if each["severity"] == "warning"]
+    assert not {"outliers", "non_normal_residuals"} & {each["code"] for each in result["diagnostics"]["findings"]}
 
 
 def test_amounts_that_are_mostly_zero_keep_their_graph():

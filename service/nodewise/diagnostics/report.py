@@ -4,17 +4,20 @@ from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 from nodewise.diagnostics.case import Case, Verdict
-from nodewise.diagnostics.checks.convergence import convergence, convergence_findings, grid_edge_findings
+from nodewise.diagnostics.checks.columns import features
+from nodewise.diagnostics.checks.convergence import (
+    convergence,
+    convergence_findings,
+    empty_graph_findings,
+    grid_edge_findings,
+)
 from nodewise.diagnostics.checks.dependence import dependence
-from nodewise.diagnostics.checks.empty_graph import empty_graph_findings
-from nodewise.diagnostics.checks.features import features
 from nodewise.diagnostics.checks.heterogeneity import heterogeneity
 from nodewise.diagnostics.checks.nonlinearity import nonlinearity
 from nodewise.diagnostics.checks.normality import normality
 from nodewise.diagnostics.checks.outliers import outliers
-from nodewise.diagnostics.checks.rules import rules
 from nodewise.diagnostics.checks.sample_size import sample_size
-from nodewise.diagnostics.checks.sensitivity import sensitivity
+from nodewise.diagnostics.checks.sensitivity import rules, sensitivity
 from nodewise.diagnostics.checks.variance import uneven_variance
 from nodewise.diagnostics.points import residual_points
 from nodewise.diagnostics.residuals import ResidualStatistics, gather

@@ -18,12 +18,13 @@ from nodewise.schemas.network import SampleOptions
 
 _LEAST_UNITS = 8
 """With fewer subjects, there are too few ways to resample them, and their own rows must serve."""
-_BLOCKS = 25
-_SHORTEST_BLOCK = 5
+_BLOCKS, _SHORTEST_BLOCK = 25, 5
+"""Enough blocks of a series to resample, and so few that each outlasts the dependence."""
 _MOST_COLUMNS = 24
 _PAIRS_OF_UNITS = 1_500
 """Enough sums of products for an estimate to within a few percent."""
 _NEGLIGIBLE = 1.05
+"""A smaller design effect is within the error of its estimate."""
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,8 @@ def allowed_for(pipeline: Pipeline, options: SampleOptions) -> Pipeline:
         return pipeline if rows.units is None else replace(pipeline, stats=stats.of(replace(rows, units=None)))
     effect = _design_effect(stats, units) * (1 - rows.freedom_used / len(rows))
     step = Allowance(rows.by_table_row(units), effect if effect > _NEGLIGIBLE else 1.0)
-    if (worth := step.apply(rows, stats.pool).effective_n) < 0.95 * len(rows):
-        method += f" The {len(rows):,} rows were counted as {worth:,.0f} independent ones."
+    if (size := step.apply(rows, stats.pool).effective_n) < 0.95 * len(rows):
+        method += f" The {len(rows):,} rows were counted as {size:,.0f} independent ones."
     name = "subjects" if by_subject else SERIES.name
     seen = wandering.seen if wandering and not by_subject else None
     return pipeline.after(name, Proposal(step, np.empty(0, np.int64), method), seen)

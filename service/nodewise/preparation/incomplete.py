@@ -3,7 +3,7 @@
 import numpy as np
 
 from nodewise.arrays import Mask
-from nodewise.diagnostics.checks.dropped_rows import dropped_rows_finding
+from nodewise.diagnostics.checks.gaps import dropped_rows_finding
 from nodewise.diagnostics.statistics import ColumnStatistics
 from nodewise.errors import MOST_FAULTS, Fault, InputError, LimitError, option_error
 from nodewise.findings import Finding, counted, listed, quoted
@@ -12,6 +12,7 @@ from nodewise.schemas.network import SampleOptions
 from nodewise.tables.table import Table
 
 _LEAST_SHARE = 0.3
+"""Of a full row's cells. A missed beep or an abandoned form has fewer, which is too little to fill the rest from."""
 
 
 def usable_rows(
@@ -25,7 +26,6 @@ def usable_rows(
     if missing == "error":
         raise _missing_cells(table, absent)
     present = len(table.names) - absent.sum(axis=1)
-    # A missed beep or an abandoned form keeps only its bookkeeping, which is too little to fill the rest from.
     least = _LEAST_SHARE * np.quantile(present, 0.9) if missing == "auto" else 0
     dropped = present < len(table.names) if missing == "drop" else present <= least
     n, p = len(dropped) - int(dropped.sum()), len(table.names)

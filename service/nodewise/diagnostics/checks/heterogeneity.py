@@ -9,10 +9,9 @@ from nodewise.diagnostics import critical
 from nodewise.diagnostics.case import Verdict, worst_first
 from nodewise.diagnostics.checks.batches import uneven_spread
 from nodewise.diagnostics.checks.dependence import sorted_columns
-from nodewise.diagnostics.components import leading_scores
 from nodewise.diagnostics.residuals import ResidualStatistics
 from nodewise.diagnostics.shapes import Shapes, shapes_of
-from nodewise.diagnostics.splits import Split, splits_of
+from nodewise.diagnostics.splits import Split, leading_scores, splits_of
 from nodewise.findings import Finding, listed, quoted
 
 _LEAST_FLATNESS = 0.75  # two equal groups 2.5 sd apart; they have two modes from 2 sd

@@ -1,4 +1,4 @@
-"""The edges that come or go when the tuning is a little looser or stricter."""
+"""How far the graph depends on the penalty, and on the choice between the AND and OR rules."""
 
 from collections.abc import Sequence
 
@@ -11,12 +11,14 @@ from nodewise.estimation.network import Network
 from nodewise.estimation.pairs import ends_of
 from nodewise.findings import Finding, listed
 from nodewise.runtime.pool import Pool
-from nodewise.schemas.diagnostics import Sensitivity, Variation
+from nodewise.schemas.diagnostics import OneSided, Rules, Sensitivity, Variation
 from nodewise.schemas.result import Pair
 
 _STRICTER, _LOOSER = 1.25, 0.8
 _MOST_LISTED = 1_000
 _LEAST_CHANGES = 5
+_LEAST_JACCARD = 0.45
+_LEAST_ONE_SIDED = 5
 
 
 def sensitivity(case: Case) -> Verdict:
@@ -74,3 +76,28 @@ def _variation(factor: float, edges: int, gained: Indices, lost: Indices, names:
         "gained": pairs(gained),
         "lost": pairs(lost),
     }
+
+
+def rules(case: Case) -> Verdict:
+    selected, names = case.network.selected, case.names
+    lone = selected.where(~selected.mutual)
+    either, both = len(selected.sources), len(selected.sources) - len(lone.sources)
+    one_sided: list[OneSided] = [
+        {"source": names[source], "target": names[target], "selected_by": names[source if forward else target]}
+        for source, target, forward in zip(
+            lone.sources.tolist(), lone.targets.tolist(), lone.forward.tolist(), strict=True
+        )
+    ]
+    jaccard = both / either if either else 1.0
+    figures = {"rules": Rules(edges_and=both, edges_or=either, jaccard=jaccard, one_sided=one_sided)}
+    if jaccard >= _LEAST_JACCARD or len(one_sided) < _LEAST_ONE_SIDED:
+        return Verdict(figures)
+    counts = lone.node_sums(np.ones(len(one_sided)))
+    nodes = case.named(worst_first(counts > 0, counts))
+    other = "rule=and keeps only the rest" if case.network.rule == "or" else "rule=or lists them too"
+    message = (
+        f"Of the {either:,} pairs that a regression selects, {len(one_sided):,} are selected from one side only, most "
+        f"of them at {listed(nodes)}. Weak links, hubs and strongly correlated columns cause this. Treat those edges "
+        f"as tentative: {other}, and the stability analysis shows which survive resampling."
+    )
+    return Verdict(figures, Finding(code="rule_disagreement", severity="info", message=message, nodes=nodes))

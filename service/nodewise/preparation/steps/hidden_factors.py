@@ -18,6 +18,7 @@ from nodewise.runtime.pool import Pool
 from nodewise.schemas.network import SampleOptions
 
 _ROUNDS_WITH_GAPS = 3
+"""A few factors are well determined by the other cells, so the filling settles fast."""
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,8 @@ from pydantic import Field, PrivateAttr, model_validator
 
 from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.checks.normality import long_tails
-from nodewise.diagnostics.far_cells import FAR, far_cells, gaussian_bulk
 from nodewise.diagnostics.statistics import ColumnStatistics, Symptom
-from nodewise.diagnostics.straightness import misfits
+from nodewise.diagnostics.straightness import FAR, far_cells, gaussian_bulk, misfits
 from nodewise.estimation.data.rows import Rows
 from nodewise.estimation.sparse import offsets
 from nodewise.estimation.transforms.normal_scores import interpolated, knots_of, normal_scores

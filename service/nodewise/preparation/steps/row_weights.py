@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.diagnostics.checks.stray_rows import stray_rows
-from nodewise.diagnostics.radii import Scatter
+from nodewise.diagnostics.checks.stray_rows import Scatter, stray_rows
 from nodewise.diagnostics.statistics import ColumnStatistics, Symptom
 from nodewise.estimation.data.rows import Rows, Step
 from nodewise.findings import quoted

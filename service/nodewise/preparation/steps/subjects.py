@@ -6,12 +6,11 @@ from typing import Literal
 import numpy as np
 
 from nodewise.arrays import Floats
-from nodewise.diagnostics.checks.subjects import repeated_subjects
 from nodewise.diagnostics.statistics import ColumnStatistics, Symptom
 from nodewise.errors import option_error
 from nodewise.estimation.data.groups import group_means, level_codes
 from nodewise.estimation.data.rows import Adjustment, Rows, Step
-from nodewise.findings import counted, listed
+from nodewise.findings import counted, listed, quoted
 from nodewise.limits import LEAST_ROWS
 from nodewise.preparation.rule import PreprocessingRule, Proposal
 from nodewise.preparation.serving import Serving
@@ -26,6 +25,21 @@ _SERVING = Serving(
     "together. To judge a row against its subject's own usual values, fit a model to that subject's rows.",
     instead={"subject_level": "pooled"},
 )
+
+
+def repeated_subjects(stats: ColumnStatistics) -> Symptom[None] | None:
+    """The symptom goes once the rows are resampled by subject."""
+    rows, column = stats.rows, stats.rows.first("subject")
+    if column is None or rows.units is not None:
+        return None
+    counts = np.bincount(rows.subjects())
+    if counts.max() < 2:
+        return None
+    seen = (
+        f"The {len(rows):,} rows come from {counted(len(counts), 'subject')} in {quoted(column.variable.name)}, the "
+        f"median one with {counted(int(np.median(counts)), 'row')}."
+    )
+    return Symptom("dependent_rows", len(rows) - len(counts), np.empty(0, np.int64), seen, None)
 
 
 @dataclass(frozen=True)
