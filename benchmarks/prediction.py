@@ -1,4 +1,4 @@
-"""Filled gaps, flagged rows and intervals, against scikit-learn: `python -m benchmarks.prediction [--speed]`.
+"""Filled gaps, flagged rows and intervals against scikit-learn: `python -m benchmarks.prediction [--speed | --latent]`.
 
 Each model is fitted with no option to 400 rows of 64 columns, and judged on 1,000 further rows of the same draw.
 
@@ -125,6 +125,37 @@ def accuracy(seeds: range) -> None:
     print(f"\nWrong levels in the mixed data: {mean['wrong ours']:.1%}, to {mean['wrong theirs']:.1%}.")
 
 
+CUTS: dict[str, Callable[[Floats, Floats], Floats]] = {
+    "yes/no": lambda latent, shifts: (latent > shifts) * 1.0,
+    "five levels": lambda latent, shifts: np.searchsorted([-1, -0.3, 0.3, 1], latent - shifts) + 1.0,
+    "zero-heavy": lambda latent, shifts: np.maximum(np.expm1((latent - shifts / 2) / 2), 0.0),
+}
+
+
+def latent_figures(name: str, seed: int, polychoric: bool) -> dict[str, float]:
+    """1,000 rows of 16 cuts of normal variables are fitted, and each cell of 2,000 more is predicted from the rest."""
+    latent = simulate("chain", 3000, 16, seed).values
+    training, new = np.split(CUTS[name](latent, np.random.default_rng(seed).uniform(-1, 1, 16)), [1000])
+    result = nodewise.predict(new, model=nodewise.fit(training, polychoric=polychoric, model=True), expected=True)
+    expected, lower, upper = (np.array(result[field], float) for field in ("expected", "lower", "upper"))
+    for node, chances in result["probabilities"].items():
+        expected[:, result["names"].index(node)] = chances["1"]
+    return {
+        "rmse": np.sqrt(np.mean(((expected - new) / new.std(axis=0)) ** 2)),
+        "flagged": np.mean(result["flagged"]),
+        "flagged at 1%": np.mean(np.array(result["p_values"]) <= 0.01),
+        "covered": 1 - np.mean((new < lower) | (new > upper)),
+    }
+
+
+def latent_accuracy(seeds: range) -> None:
+    heading("Data", "RMSE", "Without `polychoric`", "Flagged at 5%", "at 1%")
+    for name in CUTS:
+        observed, latent = ([latent_figures(name, seed, polychoric) for seed in seeds] for polychoric in (False, True))
+        errors = (f"{np.mean([run['rmse'] for run in runs]):.3f}" for runs in (latent, observed))
+        row(name, *errors, *(f"{np.mean([run[key] for run in latent]):.1%}" for key in ("flagged", "flagged at 1%")))
+
+
 def speed(n: int) -> None:
     """Each is fitted beforehand to 1,000 rows of 100 columns, and may use every core."""
     from benchmarks.http_speed import Target
@@ -172,8 +203,10 @@ def speed(n: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--speed", action="store_true")
+    parser.add_argument("--latent", action="store_true")
     parser.add_argument("--rows", type=int, default=100_000)
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--seeds", type=int, default=5)
     given = parser.parse_args()
-    speed(given.rows) if given.speed else accuracy(range(given.first_seed, given.first_seed + given.seeds))
+    seeds = range(given.first_seed, given.first_seed + given.seeds)
+    speed(given.rows) if given.speed else (latent_accuracy if given.latent else accuracy)(seeds)

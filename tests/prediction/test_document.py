@@ -52,9 +52,21 @@ def test_each_stored_step_has_a_released_example():
     assert released == {form.model_fields["step"].default for form in StoredStep.__subclasses__()}
 
 
-@pytest.mark.parametrize("case", FORMAT_1)
+def latent_case():
+    values = simulate("chain", 204, 3, 0).values
+    table = pd.DataFrame({"yes": values[:, 0] > 0, "item": values[:, 1].round().clip(-1, 1), "x": values[:, 2]})
+    rows = [*table[200:].to_dict("records"), {"yes": None, "item": 9, "x": 1e300}]
+    return {"model": nodewise.fit(table[:200], polychoric=True, model=True)["model"], "rows": rows, "answers": {}}
+
+
+def test_only_a_model_with_thresholds_needs_format_2():
+    assert latent_case()["model"]["model_format"] == 2
+    assert nodewise.fit(simulate("chain", 50, 3, 0).values, model=True)["model"]["model_format"] == 1
+
+
+@pytest.mark.parametrize("case", [*FORMAT_1, "latent"])
 def test_any_damage_is_refused_or_gives_valid_json(case):
-    model, rows, _ = FORMAT_1[case].values()
+    model, rows, _ = (FORMAT_1.get(case) or latent_case()).values()
     damages, random = (
         [..., None, -1, 0, 1, 10**6, 10**30, 1e308, -1e308, 5e-324, "x", [], {}, [0], True],
         np.random.default_rng(0),
@@ -74,7 +86,7 @@ def test_any_damage_is_refused_or_gives_valid_json(case):
 @pytest.mark.parametrize(
     ("path", "value", "message"),
     [
-        (("model_format",), 2, "Upgrade nodewise"),
+        (("model_format",), 3, "Upgrade nodewise"),
         (("model_format",), ..., "format=model"),
         (("precision", "values", 0), -1.0, "not positive definite"),
         (("steps", 0, "step"), "unheard_of", "no such step"),

@@ -107,7 +107,7 @@ def _cost(table: Table, options: FitOptions) -> Cost:
     n, p = shape.n, shape.p
     cost = network_cost(shape, options)
     if options.model:
-        cost = with_model_cost(cost, table)
+        cost = with_model_cost(cost, table, options.polychoric)
     dense = 200 * p * p if options.matrices else 0
     paths = p * p * 3e-7 if options.centrality else 0
     checks = (

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.estimation.data.normal import Conditionals
+from nodewise.prediction import latent
 from nodewise.prediction.columns import after_steps, before_steps, columns_of, log_slopes, standardised
-from nodewise.prediction.discrete import Discrete, count_at, judged
+from nodewise.prediction.discrete import Discrete, judged
 from nodewise.prediction.model import Model, damaged
 from nodewise.runtime import cancellation
 from nodewise.runtime.chunks import slices
@@ -44,13 +46,30 @@ class Cells:
     def of(cls, model: Model, values: Floats) -> "Cells":
         prepared = after_steps(values, model.steps)
         standard = standardised(columns_of(prepared, model.coding), *model.moments)
-        gaps, conditionals, discrete = np.isnan(prepared[:, : len(model.nodes)]), model.normal.given(standard), {}
+        gaps, starts, discrete = np.isnan(prepared[:, : len(model.nodes)]), model.coding.starts, {}
+        if thresholds := model.document.thresholds:
+            intervals = np.full((2, *standard.shape), np.nan)
+            for ties in thresholds:
+                cells = np.where(gaps[:, ties.node], np.nan, values[:, ties.node])
+                intervals[..., starts[ties.node]] = latent.intervals_of(ties, cells)
+        conditionals = (
+            latent.conditioned(model.normal, standard, intervals) if thresholds else model.normal.given(standard)
+        )
         for each in model.document.regressions:
             cells = np.where(gaps[:, each.node], np.nan, values[:, each.node])
             own, near = np.flatnonzero(model.coding.owners == each.node), np.array(each.columns, np.int64)
             neighbours = model.normal.unaware_of(own, near, standard, conditionals)
             discrete[each.node] = judged(each, model.nodes[each.node], cells, neighbours)
             cancellation.check()
+        for ties in thresholds:
+            node, at = ties.node, starts[ties.node]
+            ends = np.where(np.isnan(intervals[..., at]), standard[:, at], intervals[..., at])
+            undo = partial(before_steps, nodes=np.array([node]), steps=model.steps)
+            found = latent.judged(ties, ends, conditionals.means[:, at], np.sqrt(conditionals.variances[:, at]), undo)
+            chances = np.column_stack([1 - found.expected, found.expected])
+            discrete[node] = (
+                found._replace(chances=chances, bound=None) if model.nodes[node].type == "binary" else found
+            )
         return cls(model, values, gaps, standard, conditionals, discrete)
 
     def deviates(self) -> Floats:
@@ -61,6 +80,14 @@ class Cells:
             deviates[:, node] = found.deviates
         return np.clip(deviates / self.model.spreads, -_LARGEST_SCORE, _LARGEST_SCORE)
 
+    def log_slopes(self) -> Floats:
+        """Return the log derivative of the steps at each cell, and NaN where a cell has no density."""
+        slopes = log_slopes(self.given, self.model.steps)[:, : len(self.model.nodes)]
+        for ties in self.model.document.thresholds:
+            slopes[np.isin(self.given[:, ties.node], ties.values), ties.node] = np.nan
+        slopes[:, [each.node for each in self.model.document.regressions]] = np.nan
+        return np.where(self.gaps, np.nan, slopes)
+
     def blamed(self, deviates: Floats) -> Indices:
         """Return each row's least probable cell in the data's units, where errors arise.
 
@@ -70,7 +97,7 @@ class Cells:
         if model.steps:
             nodes = np.arange(len(model.nodes))
             centres = before_steps(model.moments[0][model.coding.starts[nodes]], nodes, model.steps)
-            thinning = log_slopes(centres[None], model.steps) - log_slopes(self.given, model.steps)[:, nodes]
+            thinning = log_slopes(centres[None], model.steps) - self.log_slopes()
             suspicion += np.nan_to_num(thinning, posinf=0.0, neginf=0.0)
         return np.fmax(suspicion, -np.inf).argmax(axis=1)
 
@@ -86,6 +113,7 @@ class Cells:
         expected = self._averaged(wanted, *rule)
         for node, found in self.discrete.items():
             expected[:, node] = found.expected
+        expected = self._on_levels(expected)
         for formula in self.model.document.formulas:
             parts = np.where(
                 self.gaps[:, formula.sources], expected[:, formula.sources], self.given[:, formula.sources]
@@ -97,10 +125,9 @@ class Cells:
         """Return what lies so many standard deviations from the cells' centres. Formulas and categories have none."""
         bounds = self._averaged(np.ones(self.gaps.shape, bool), np.array([deviate]), np.ones(1))
         for node, found in self.discrete.items():
-            is_count = found.chances is None
-            bounds[:, node] = count_at(found.expected, deviate * self.model.spreads[node]) if is_count else np.nan
+            bounds[:, node] = np.nan if found.bound is None else found.bound(deviate * self.model.spreads[node])
         bounds[:, [formula.node for formula in self.model.document.formulas]] = np.nan
-        return bounds
+        return self._on_levels(bounds)
 
     def _averaged(self, wanted: Mask, deviates: Floats, weights: Floats) -> Floats:
         model, normal, averages = self.model, self.conditionals, np.zeros(wanted.shape)
@@ -114,10 +141,13 @@ class Cells:
             for at, weight in zip(deviates, weights, strict=True)
         )
         averages[rows, nodes] = np.nan_to_num(sum(terms))
-        for node, variable in enumerate(model.nodes):
-            if variable.levels:
-                averages[:, node] = np.clip(np.rint(averages[:, node]), 0, len(variable.levels) - 1)
         return averages
+
+    def _on_levels(self, cells: Floats) -> Floats:
+        for node, variable in enumerate(self.model.nodes):
+            if variable.levels:
+                cells[:, node] = np.clip(np.rint(cells[:, node]), 0, len(variable.levels) - 1)
+        return cells
 
 
 def completed_rows(model: Model, values: Floats, pool: Pool) -> Floats:
@@ -147,13 +177,16 @@ def in_chunks(task: Callable[[Floats], Outcome], model: Model, values: Floats, p
 
 
 def gap_counts(model: Model, values: Floats) -> Indices:
-    """Count the missing columns of a complete row, and then of each row whose gaps differ from those before it."""
+    """Count the missing columns of a complete row, and then of each row whose gaps differ from those before it.
+
+    A latent node counts as missing.
+    """
     with np.errstate(all="ignore"):
         gappy = np.isnan(values @ np.ones(values.shape[1]))
     absent = np.isnan(values if gappy.any() else values[:0])
     patterns = absent[np.append(True, (absent[1:] != absent[:-1]).any(axis=1))[: len(absent)]]
     widths = model.coding.widths[: values.shape[1]]
-    return model.document.hidden + np.append(0, np.einsum("ij,j->i", patterns, widths))
+    return model.document.hidden + len(model.document.thresholds) + np.append(0, np.einsum("ij,j->i", patterns, widths))
 
 
 def seconds_by_row(model: Model, gaps: Indices) -> Floats:
@@ -164,4 +197,5 @@ def seconds_by_row(model: Model, gaps: Indices) -> Floats:
     passes = 30 * (1 + len(model.steps)) + 2 * len(document.regressions)
     blocks = np.array([len(each.columns) + model.nodes[each.node].width for each in document.regressions], np.float64)
     local = (gaps > 0) * np.sum(blocks**2 * (4 + blocks / 16) + 10 * width)
-    return 1e-9 * (local + numbers * (2 + gaps * numbers / width**2) + passes * width + 0.5 * gaps**3.0)
+    rounds, local = (latent.ROUNDS, local + 3000 * len(document.thresholds)) if document.thresholds else (1, local)
+    return rounds * 1e-9 * (local + numbers * (2 + gaps * numbers / width**2) + passes * width + 0.5 * gaps**3.0)

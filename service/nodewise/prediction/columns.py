@@ -42,7 +42,7 @@ def after_steps(values: Floats, steps: Sequence[StoredStep]) -> Floats:
 
 def before_steps(cells: Floats, nodes: Indices, steps: Sequence[StoredStep]) -> Floats:
     """Take values that these nodes might have after the steps back to the data's units."""
-    cells = cells.copy()
+    cells, nodes = cells.copy(), np.broadcast_to(nodes, cells.shape)
     for step in reversed(steps):
         places = np.full(max(nodes.max(initial=0), step.nodes[-1]) + 1, -1)
         places[step.nodes] = np.arange(len(step.nodes))

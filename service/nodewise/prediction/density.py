@@ -1,8 +1,8 @@
 """The log density of rows, in the data's units.
 
 It is the normal density of the continuous and ordinal cells given the rest, times the chance of each other cell given
-its neighbours. So it is the likelihood where all nodes are continuous, and otherwise in part Besag's (1975)
-pseudo-likelihood. Gaps are integrated out.
+its neighbours. So it is the likelihood where all nodes are continuous or latent, and otherwise in part Besag's (1975)
+pseudo-likelihood. Gaps are integrated out, and so are the intervals of latent nodes.
 """
 
 import numpy as np
@@ -10,7 +10,6 @@ import numpy as np
 from nodewise.arrays import Floats
 from nodewise.estimation.data.normal import Normal
 from nodewise.prediction.cells import Cells, in_chunks
-from nodewise.prediction.columns import log_slopes
 from nodewise.prediction.model import Model
 from nodewise.prediction.plain import plain_scores
 from nodewise.runtime.pool import Pool
@@ -34,8 +33,8 @@ def _of_any_rows(model: Model, values: Floats, pool: Pool) -> Floats:
 
     def of_chunk(rows: Floats) -> Floats:
         cells = Cells.of(model, rows)
-        slopes = log_slopes(rows, model.steps)[:, model.linear] - np.log(model.moments[1][own])
-        densities = cells.conditionals.log_densities + slopes.sum(axis=1, where=~cells.gaps[:, model.linear])
+        units = ~cells.gaps[:, model.linear] @ np.log(model.moments[1][own])
+        densities = cells.conditionals.log_densities + np.nansum(cells.log_slopes(), axis=1) - units
         if rest is not None:
             densities -= rest.given(cells.standard[:, others]).log_densities
         return densities + np.nansum([found.log_chances for found in cells.discrete.values()], axis=0)

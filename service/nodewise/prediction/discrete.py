@@ -1,5 +1,7 @@
 """Binary, categorical and count nodes: their regressions on the filled columns, and what those say of a cell."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,19 +19,22 @@ levels finite (Gelman and others 2008)."""
 _FARTHEST = 8.0
 """Predictors are cut off at so many standard deviations, so that a wild cell's neighbours do not take its blame."""
 _MOST_LOG_COUNT = 40.0
+"""Keeps a mean count finite."""
 
 
 class Discrete(NamedTuple):
     """One node in many rows."""
 
     expected: Floats
-    """The likeliest level, or the mean count."""
+    """The mean, or of unordered levels the likeliest."""
     deviates: Floats
     """The normal deviates that are as surprising as the cells."""
     log_chances: Floats
     """Of the cells."""
     chances: Floats | None = None
     """Rows x levels."""
+    bound: Callable[[float], Floats] | None = None
+    """Gives the values that lie so many deviates from the cells' centres."""
 
 
 def regressed(
@@ -66,7 +71,9 @@ def judged(regression: Regression, variable: StoredVariable, cells: Floats, neig
         log_means, counts = np.minimum(linear[:, 0], _MOST_LOG_COUNT), np.maximum(cells, 0.0)
         means = np.exp(log_means)
         deviates = np.where(cells < 0, _FARTHEST * (cells - 1), _rooted(counts) - _centre(means))
-        return Discrete(means, deviates, counts * log_means - means - gammaln(counts + 1))
+        return Discrete(
+            means, deviates, counts * log_means - means - gammaln(counts + 1), None, partial(_count_at, means)
+        )
     logs = log_softmax(np.hstack([0 * linear, linear]) if variable.type == "binary" else linear, axis=1)
     own = np.take_along_axis(logs, np.nan_to_num(cells).astype(np.int64)[:, None], axis=1)
     rarer = np.sum(np.exp(np.minimum(logs - own, 0.0)), axis=1, where=logs <= own) - 0.5
@@ -74,9 +81,8 @@ def judged(regression: Regression, variable: StoredVariable, cells: Floats, neig
     return Discrete(logs.argmax(axis=1).astype(np.float64), -ndtri_exp(own + np.log(rarer / 2)), own, np.exp(logs))
 
 
-def count_at(means: Floats, deviates: Floats) -> Floats:
-    """Return the whole counts that lie so many deviates from these means."""
-    return np.abs(np.rint(np.maximum(_centre(means) + deviates, 0.0) ** 2 / 4 - 3 / 8))
+def _count_at(means: Floats, deviate: float) -> Floats:
+    return np.abs(np.rint(np.maximum(_centre(means) + deviate, 0.0) ** 2 / 4 - 3 / 8))
 
 
 def _rooted(counts: Floats) -> Floats:

@@ -21,12 +21,13 @@ def check_table(table: Table, limits: Limits) -> None:
     check_columns(_width(table), limits)
 
 
-def with_model_cost(fit: Cost, table: Table) -> Cost:
-    """Forecast a fit together with its calibrated model."""
+def with_model_cost(fit: Cost, table: Table, latent: bool) -> Cost:
+    """Forecast a fit together with its calibrated model. On a latent scale, each held-out row inverts a matrix."""
     n, width = len(table.values), _width(table)
     fits = 1 + min(FOLDS, 1 + FOLDS * ENOUGH_HELD_OUT // n)
     each = (1 if table.complete else 10) * (width**2 * (n + 4 * width) * 1e-10 + n * width * 3e-8 + width**2 * 2e-7)
-    return Cost(2 * fit.memory + 90 * n * width + 130 * width**2, fits * (fit.seconds + each))
+    scoring = latent * min(n, ENOUGH_HELD_OUT) * width * (width**2 * 1e-9 + 3e-6)
+    return Cost(2 * fit.memory + 90 * n * width + 130 * width**2, fits * (fit.seconds + each) + scoring)
 
 
 def _width(table: Table) -> int:

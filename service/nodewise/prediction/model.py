@@ -89,7 +89,7 @@ class Model:
     @property
     def is_plain(self) -> bool:
         """Whether every column is a node of plain numbers, which no step changes."""
-        return not self.steps and len(self.linear) == len(self.document.means)
+        return not (self.steps or self.document.thresholds) and len(self.linear) == len(self.document.means)
 
     @cached_property
     def normal(self) -> Normal:

@@ -11,18 +11,22 @@ import numpy as np
 
 from nodewise import __version__
 from nodewise.arrays import Floats, Indices, Mask
+from nodewise.estimation.data.definiteness import positive_semi_definite
+from nodewise.estimation.data.latent import LatentScale, Margins, latent_correlations, margins_of
 from nodewise.estimation.data.missing import standardised
-from nodewise.estimation.data.moments import reciprocal
-from nodewise.estimation.data.normal import em_iterates
+from nodewise.estimation.data.moments import normalised, reciprocal
+from nodewise.estimation.data.normal import Iterate, em_iterates
 from nodewise.estimation.data.sample import LINKED
 from nodewise.estimation.models.gaussian.dempster import precision_with_zeros
 from nodewise.limits import Limits
 from nodewise.prediction.columns import after_steps, coding_of, columns_of
 from nodewise.prediction.discrete import regressed
 from nodewise.prediction.extent import check_columns
+from nodewise.prediction.latent import thresholds_of
 from nodewise.prediction.model import Model
 from nodewise.preparation.prepared import Prepared
 from nodewise.preparation.serving import StoredStep, sampling_weights
+from nodewise.preparation.steps.normal_scores import NormalScores
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.model import FORMAT, Formula, ModelDocument, Precision, StoredVariable
 from nodewise.variables import Variable
@@ -46,6 +50,8 @@ class Recipe:
     """`weights` without those of a robust fit, which serve for regressions and not for a column's distribution."""
     variables: list[StoredVariable]
     steps: Sequence[StoredStep]
+    latent: Indices
+    """The nodes that are read as cuts of normal variables."""
     hidden: int
     notes: list[str]
     sources: Mapping[int, Sequence[int]]
@@ -66,30 +72,40 @@ class Recipe:
             if serving.errors is not None:
                 values[serving.errors] = np.nan
         steps = [proposal.step for proposal in proposals if isinstance(proposal.step, StoredStep)]
+        latent = np.array(sorted(rows.latent), np.int64)
+        ranked = [node for step in steps if isinstance(step, NormalScores) for node in step.nodes]
+        steps.append(NormalScores.of(latent[~np.isin(latent, ranked)]))
         weights, sampling = (np.ones(len(rows)) if w is None else w for w in (rows.weights, sampling_weights(rows)))
-        return cls(values[rows.table_rows()], weights, sampling, stored, steps, hidden, notes, sources)
+        return cls(values[rows.table_rows()], weights, sampling, stored, steps, latent, hidden, notes, sources)
 
     def fitted(self, rows: Indices, graph: Mask, pool: Pool) -> Model:
         """Covariates and hidden causes are joined to every column."""
         values = given = self.values[rows]
-        coding, weights, steps = coding_of(self.variables, self.hidden), self.weights[rows], []
+        weights, shares = self.weights[rows], self.sampling_weights[rows]
+        coding, steps = coding_of(self.variables, self.hidden), []
         for chosen in self.steps:
-            if (step := chosen.fitted(values, self.sampling_weights[rows])).nodes:
+            if (step := chosen.fitted(values, shares)).nodes:
                 steps.append(step)
                 values = after_steps(values, [step])
         given, columns = np.where(np.isnan(values), np.nan, given), columns_of(values, coding)
-        moments, standard = standardised(columns, self.sampling_weights[rows])
-        scales = np.where(
-            moments.sd > 0, moments.sd, _LEAST_SCALE * np.where(np.abs(moments.mean) > 1e-290, np.abs(moments.mean), 1)
+        margins, moments = (
+            margins_of(columns, np.isin(coding.owners, self.latent), shares),
+            standardised(columns, shares)[0],
         )
-        standard[np.isnan(columns)] = np.nan
+        # A latent variable is standard normal, in the units of its node's scores.
+        coarse, sizes = margins.coarse, np.where(np.abs(moments.mean) > 1e-290, np.abs(moments.mean), 1.0)
+        scales = np.where(coarse, 1.0, np.where(moments.sd > 0, moments.sd, _LEAST_SCALE * sizes))
         joined = np.ones((coding.size,) * 2, bool)
         joined[: len(graph), : len(graph)] = graph | np.eye(len(graph), dtype=bool)
-        joined = joined[np.ix_(coding.owners, coding.owners)]
-        centre, precision, filled = _by_em(standard, weights, joined, coding.starts[len(graph)], self.hidden, pool)
+        joined, own = joined[np.ix_(coding.owners, coding.owners)], coding.starts[len(graph)]
+        found = _by_em((columns - moments.mean * ~coarse) / scales, weights, joined, own, self.hidden, pool)
+        centre, precision, latent = found.mean * ~coarse, found.precision, coding.owners[coarse].tolist()
+        if latent:
+            precision = _precision(_latent_covariance(found.covariance, margins), joined, own, len(rows), pool)
+        filled = found.filled - centre
         regressions = []
         for node, variable in enumerate(self.variables[: len(graph)]):
-            if variable.type in LINKED:
+            if variable.type in LINKED and node not in latent:
                 pool.check()
                 neighbours = np.flatnonzero(joined[coding.starts[node]] & (coding.owners != node))
                 regressions.append(
@@ -97,15 +113,16 @@ class Recipe:
                 )
         first, second = np.nonzero(np.triu(precision))
         document = ModelDocument(
-            model_format=FORMAT,
+            model_format=FORMAT if latent else 1,
             version=__version__,
             n_samples=len(rows),
             variables=self.variables,
             hidden=self.hidden,
             notes=self.notes,
-            means=(moments.mean + scales * centre).tolist(),
+            means=(moments.mean * ~coarse + scales * centre).tolist(),
             scales=scales.tolist(),
             precision=Precision(rows=first.tolist(), columns=second.tolist(), values=precision[first, second].tolist()),
+            thresholds=[thresholds_of(node, given[:, node], shares) for node in latent],
             regressions=regressions,
             formulas=list(self._formulas(given)),
         )
@@ -134,10 +151,8 @@ def _stored(variable: Variable) -> StoredVariable:
     return StoredVariable.model_validate(variable._asdict() | {"type": kind, "levels": list(variable.levels)})
 
 
-def _by_em(
-    standard: Floats, weights: Floats, joined: Mask, nodes: int, hidden: int, pool: Pool
-) -> tuple[Floats, Floats, Floats]:
-    """Return the mean, the precision with the graph's zeros, and the centred rows with their gaps filled."""
+def _by_em(standard: Floats, weights: Floats, joined: Mask, nodes: int, hidden: int, pool: Pool) -> Iterate:
+    """Maximise the normal likelihood with the graph's zeros."""
     (n, width), constant = standard.shape, np.flatnonzero(np.fmax.reduce(np.abs(standard)) < 1e-3)
     start = _principal_components(np.nan_to_num(standard[:, :nodes]), hidden) if hidden else None
 
@@ -150,7 +165,13 @@ def _by_em(
         if np.abs(now.covariance - earlier)[joined].max() * now.precision.diagonal().max() ** 0.5 < _TOLERANCE:
             break
         earlier = now.covariance
-    return now.mean, now.precision, now.filled - now.mean
+    return now
+
+
+def _latent_covariance(covariance: Floats, margins: Margins) -> Floats:
+    sd, correlation = normalised(covariance)
+    sd[margins.coarse], latent = 1.0, latent_correlations(LatentScale.of(margins, None), correlation)
+    return positive_semi_definite(latent, definite=True)[0] * np.outer(sd, sd)
 
 
 def _principal_components(rows: Floats, count: int) -> tuple[Floats, Floats]:

@@ -7,7 +7,8 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from nodewise.variables import Type
 
-FORMAT: Final = 1
+FORMAT: Final = 2
+"""Format 2 adds `thresholds`. A document without them is written as format 1, which earlier releases open."""
 MOST_QUANTILES = 100
 MOST_VARIABLES = 50_000
 _MOST_KEYS = 30
@@ -72,6 +73,23 @@ class Regression(Part):
     """The intercepts, and then each column's slopes: one, or for a categorical node one for each level."""
 
 
+class Thresholds(Part):
+    """A node that is read as a latent normal variable: the interval of it that each tied value stands for."""
+
+    node: Position
+    values: list[float] = Field(max_length=MOST_QUANTILES)
+    """In the data's units, or positions of levels."""
+    lower: list[Annotated[float, Field(ge=-100, le=100)]] = Field(max_length=MOST_QUANTILES)
+    upper: list[Annotated[float, Field(ge=-100, le=100)]] = Field(max_length=MOST_QUANTILES)
+
+    @model_validator(mode="after")
+    def _ascend(self) -> Self:
+        require(len(self.values) == len(self.lower) == len(self.upper), "each value needs one interval")
+        ends = [end for interval in zip(self.lower, self.upper, strict=True) for end in interval]
+        require(ascends(self.values) and ends == sorted(ends), "the values and their intervals must ascend together")
+        return self
+
+
 class Formula(Part):
     """A node that is computed from others, such as a total, in the data's units."""
 
@@ -105,7 +123,7 @@ class Calibration(Part):
 
 
 class ModelDocument(Part):
-    model_format: Literal[1]
+    model_format: Literal[1, 2]
     version: str = Field(max_length=100)
     """The release that wrote it."""
     n_samples: int = Field(ge=1, le=10**12)
@@ -121,6 +139,8 @@ class ModelDocument(Part):
     scales: list[Annotated[float, Field(ge=1e-300)]] = Field(fail_fast=True)
     """With `means`, these standardise the columns after the steps."""
     precision: Precision
+    thresholds: list[Thresholds] = Field(default_factory=list, max_length=MOST_VARIABLES, fail_fast=True)
+    """For these nodes, `precision` is that of their latent variables."""
     regressions: list[Regression] = Field(default_factory=list, max_length=MOST_VARIABLES, fail_fast=True)
     formulas: list[Formula] = Field(default_factory=list, max_length=MOST_VARIABLES, fail_fast=True)
     calibration: Calibration | None = None
@@ -139,8 +159,11 @@ class ModelDocument(Part):
         require(len(self.means) == len(self.scales) == width, "each column needs one mean and one scale")
         require(len(entries.rows) == len(entries.columns) == len(entries.values), "precision's lists differ in length")
         require(max(entries.rows + entries.columns, default=0) < width, "precision names a column that is not there")
-        linked = [at for at, node in enumerate(nodes) if node.type not in ("continuous", "ordinal")]
-        require([each.node for each in self.regressions] == linked, "each discrete node needs one regression")
+        latent = [each.node for each in self.thresholds]
+        ordered = all(at < len(nodes) and nodes[at].type != "categorical" for at in latent)
+        require(ascends(latent) and ordered, "the thresholds do not fit the nodes")
+        linked = {at for at, node in enumerate(nodes) if node.type not in ("continuous", "ordinal")}.difference(latent)
+        require([each.node for each in self.regressions] == sorted(linked), "each discrete node needs one regression")
         for each in self.regressions:
             classes = len(nodes[each.node].levels) if nodes[each.node].type == "categorical" else 1
             fits = len(each.coefficients) == (len(each.columns) + 1) * classes and ascends(each.columns)

@@ -19,7 +19,7 @@ from nodewise.runtime.chunks import for_kernel, slices
 from nodewise.runtime.compiled import ZERO, kernel, step
 from nodewise.runtime.pool import Pool
 
-_UNWANTED = np.empty((0, 0))
+_UNWANTED, _NO_SITES = np.empty((0, 0)), np.empty((2, 0, 0))
 _PRESENT, _UNLISTED = -1, -2
 _PRODUCTS_AT_ONCE = 10**9
 """The most work between two checks for cancellation."""
@@ -56,15 +56,40 @@ class Normal:
         filled, precision = np.empty(rows.shape), self.precision
 
         def fill(_: None, part: slice) -> None:
-            _fill(precision, for_kernel(rows[part]), means, scales, filled[part], _UNWANTED, _UNWANTED, means[:0])
+            _fill(
+                precision,
+                for_kernel(rows[part]),
+                _NO_SITES,
+                means,
+                scales,
+                filled[part],
+                _UNWANTED,
+                _UNWANTED,
+                means[:0],
+            )
 
         list(pool.local().map(fill, None, _parts(*rows.shape), rows.size * 1e-8))
         return filled
 
-    def given(self, rows: Floats) -> Conditionals:
+    def given(self, rows: Floats, sites: Floats = _NO_SITES) -> Conditionals:
+        """`sites` has t and v for each cell. A gap x is also known to have the likelihood exp(v x - t x^2 / 2).
+
+        Its mean and variance are then those without its own site, and the densities lack the sites' values.
+        """
         (n, p), counts = rows.shape, np.count_nonzero(~np.isnan(rows), axis=1)
         filled, variances, log_determinants = np.empty((n, p)), np.empty((n, p)), np.empty(n)
-        _fill(self.precision, for_kernel(rows), np.zeros(p), np.ones(p), filled, variances, _UNWANTED, log_determinants)
+        _fill(
+            self.precision,
+            for_kernel(rows),
+            sites,
+            np.zeros(p),
+            np.ones(p),
+            filled,
+            variances,
+            _UNWANTED,
+            log_determinants,
+        )
+        variances = 1 / np.maximum(1 / variances - sites[0], 1e-12) if sites.size else variances
         products = _times(self.precision, filled)
         misfits = np.einsum("ij,ij->i", filled, products) + log_determinants + counts * np.log(2 * np.pi)
         return Conditionals(filled, filled - products * variances, variances, (self.log_determinant - misfits) / 2)
@@ -74,7 +99,7 @@ class Normal:
 
         Only these columns move, which is exact unless their gaps have further gaps for neighbours.
         """
-        found = given.filled[:, near]
+        found = np.where(np.isnan(rows[:, near]), given.filled[:, near], rows[:, near])
         at = np.flatnonzero(np.isnan(rows[:, near]).any(axis=1) & ~np.isnan(rows[:, own[0]]))
         if len(at):
             block = np.union1d(own, near)
@@ -122,17 +147,8 @@ def em_iterates(
         gap_covariance = np.zeros((p, p))
         for some in (gappy[part] for part in _parts(len(gappy), p)):
             pool.check()
-            found = np.empty((len(some), p))
-            _fill(
-                normal.precision,
-                for_kernel(rows[some]),
-                mean,
-                np.ones(p),
-                found,
-                _UNWANTED,
-                gap_covariance,
-                shares[some],
-            )
+            cells, found = for_kernel(rows[some]), np.empty((len(some), p))
+            _fill(normal.precision, cells, _NO_SITES, mean, np.ones(p), found, _UNWANTED, gap_covariance, shares[some])
             filled[some] = found
 
 
@@ -144,6 +160,7 @@ def _parts(n: int, p: int) -> list[slice]:
 def _fill(
     precision: Sparse,
     rows: Floats,
+    sites: Floats,
     means: Floats,
     scales: Floats,
     filled: Floats,
@@ -166,7 +183,7 @@ def _fill(
         for j in range(p):
             roots[np.uint64(found)] = j
             found += np.isnan(row[j])
-        changed = at == 0 or found != count
+        changed = at == 0 or found != count or sites.size > 0
         for a in range(found):
             changed |= places[roots[a]] == _PRESENT
         if changed:
@@ -179,12 +196,15 @@ def _fill(
             count, blocks = ZERO, 0
             for a in range(found):
                 if places[roots[a]] == _UNLISTED:
-                    blocks += 1
+                    first, blocks = count, blocks + 1
                     count = starts[blocks] = _connected_gaps(precision, roots[a], count, places, gaps, factors, entries)
+                    for b in range(first, count if sites.size else first):
+                        factors[b, b - first] += sites[0, at, gaps[b]]
+                    factorise(factors[first:], count - first, 0.0)
             if len(by_row):
                 log_determinant = _invert(factors, starts[: blocks + 1], inverse)
         for a in range(count):
-            pulls[a] = -_product(precision, gaps[a], standard)
+            pulls[a] = (sites[1, at, gaps[a]] if sites.size else 0.0) - _product(precision, gaps[a], standard)
         _solve_blocks(factors, starts, blocks, pulls)
         for a in range(count):
             completed[gaps[a]] = means[gaps[a]] + scales[gaps[a]] * pulls[a]
@@ -202,7 +222,7 @@ def _connected_gaps(
 ) -> int:
     """List the gaps that are connected to this one from `gaps[first]` on, and return where the list ends.
 
-    `places` says where each is listed. `factors[first:]` gets their K's Cholesky factor.
+    `places` says where each is listed. `factors[first:]` gets the lower triangle of their K.
     """
     indptr, indices, values = precision
     places[root], gaps[first], done, count = first, root, first, first + 1
@@ -220,7 +240,6 @@ def _connected_gaps(
                 count += 1
             factors[done, places[other] - first] = values[entry]
         done += 1
-    factorise(factors[first:], count - first, 0.0)
     return count
 
 

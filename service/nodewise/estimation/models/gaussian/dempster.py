@@ -15,7 +15,9 @@ from nodewise.runtime.compiled import kernel
 from nodewise.runtime.pool import Pool
 
 _LEAST_RIDGE, _RIDGE = 1e-10, 0.05
+"""The least keeps exact combinations invertible. The other bounds the precision of a graph too dense for its rows."""
 _MOST_SWEEPS, _MOST_PRODUCTS, _PRODUCTS_AT_ONCE = 2000, 3e10, 2e8
+"""Sweeps that have not converged stop after so many multiplications, which take some tens of seconds."""
 
 
 def precision_with_zeros(correlation: Floats, graph: Mask, n: float, pool: Pool, tolerance: float = 1e-9) -> Floats:
