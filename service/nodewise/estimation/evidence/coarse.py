@@ -30,7 +30,6 @@ MOST_TYPICAL_EDGE = 0.3
 RIDGE = 4.0
 """This over the root of n is the share of each reading's noise that is left in. It steadies the latent regressions."""
 
-_LEAST_PIVOT = 1e-3
 _MOST_COLUMNS_CACHED = 2_500
 
 
@@ -56,7 +55,7 @@ class CoarseCorrection:
             return z
         sizes, errors = self._tested(terms.indptr, terms.indices, ends[:, due])
         errors /= np.sqrt(self._sizes[due])
-        latent, power = np.sign(z[due]) * sizes / errors, 1.0
+        latent, power = np.sign(z[due]) * sizes / errors, 1.0 * (errors < np.inf)
         if not at_any_power:
             # One standard error is taken off each edge, for its having been selected.
             clear = ((latent - 1) * errors)[graph[due] & (latent > CLEAR_LATENT_Z)]
@@ -100,7 +99,10 @@ def _latent_tests(
     responses: Indices,
     predictors: Indices,
 ) -> Floats:
-    """Return a row of latent partial correlations, and one of their standard errors in a sample of 1."""
+    """Return a row of latent partial correlations, and one of their standard errors in a sample of 1.
+
+    Where no normal variables have the correlations that the readings call for, the error is infinite.
+    """
     found, members = np.empty((2, len(responses))), np.empty(len(gram.strongest) + 2, np.int64)
     for side in range(len(responses)):
         node, size = responses[side], 0
@@ -111,7 +113,10 @@ def _latent_tests(
         members[size], members[size + 1] = starts[node], starts[predictors[side]]
         (latent, noisy, factor), filters = np.empty((3, size + 2, size + 2)), np.zeros((2, size + 2))
         _covariances(gram, scale, cache, ridge, members[: size + 2], latent, noisy, factor)
-        factorise(factor, size, _LEAST_PIVOT)
+        factorise(factor, size + 2, 0.0)
+        if np.isinf(np.trace(factor)):
+            found[0, side], found[1, side] = 0.0, np.inf
+            continue
         for end in range(2):
             for a in range(size):
                 filters[end, a] = -latent[size + end, a]

@@ -78,7 +78,10 @@ def _rates(
     by_degree = [_by_degree(degrees, roles == role) for role in range(1, 4)]
     near_density = (closed + SHAPE_PSEUDOCOUNT * density) / (near_pairs + SHAPE_PSEUDOCOUNT)
     far_density = (edges - closed + 0.5) / (max(pairs - near_pairs, 0) + 1)
-    clustered = near_density > far_density
+    # The degrees already account for isolated nodes, whose pairs would make any dense graph seem clustered.
+    joined, nodes = np.count_nonzero(degrees), np.count_nonzero(roles)
+    far_pairs = pairs * joined * (joined - 1) / max(nodes * (nodes - 1), 1) - near_pairs
+    clustered = near_density > (edges - closed + 0.5) / (max(far_pairs, 0) + 1)
     rates = np.empty(len(graph))
     for pair in range(len(graph)):
         ends = 1.0
