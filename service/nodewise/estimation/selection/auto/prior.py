@@ -17,6 +17,8 @@ from nodewise.runtime.compiled import kernel
 
 LEAST_GAMMA_SHAPE = 0.5
 """The least shape of the gamma distribution that is fitted to the nodes' expected degrees."""
+FULL_CLUSTERING = 0.5
+"""Triangles count in full once the other pairs are less dense by this share, and in proportion before that."""
 SHAPE_PSEUDOCOUNT = 10.0
 """The weight, in nodes or in pairs, of the plainer model that each estimate is drawn towards."""
 
@@ -81,14 +83,17 @@ def _rates(
     # The degrees already account for isolated nodes, whose pairs would make any dense graph seem clustered.
     joined, nodes = np.count_nonzero(degrees), np.count_nonzero(roles)
     far_pairs = pairs * joined * (joined - 1) / max(nodes * (nodes - 1), 1) - near_pairs
-    clustered = near_density > (edges - closed + 0.5) / (max(far_pairs, 0) + 1)
+    contrast = (
+        1 - (edges - closed + SHAPE_PSEUDOCOUNT * density) / (max(far_pairs, 0) + SHAPE_PSEUDOCOUNT) / near_density
+    )
+    clustering = min(max(contrast / FULL_CLUSTERING, 0.0), 1.0)
     rates = np.empty(len(graph))
     for pair in range(len(graph)):
         ends = 1.0
         for node in (sources[pair], targets[pair]):
             # The degree leaves the pair itself out, so that no edge is counted as evidence for itself.
             ends *= by_degree[roles[node] - 1][degrees[node] - graph[pair]]
-        prior = near_density if clustered and near[pair] else ends * (far_density if clustered else density)
+        prior = clustering * (near_density if near[pair] else ends * far_density) + (1 - clustering) * ends * density
         rates[pair] = min(prior, max(density, MOST_PRIOR)) / density
     return rates
 
