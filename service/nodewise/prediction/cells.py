@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -40,36 +39,23 @@ class Cells:
     """The model's columns."""
     conditionals: Conditionals
     discrete: dict[int, Discrete]
-    """In these regressions, a neighbour that is missing counts at its mean given all but the node itself."""
+    """The latent nodes and those with regressions. In a regression, a gap is at its mean given all but the node."""
 
     @classmethod
     def of(cls, model: Model, values: Floats) -> "Cells":
         prepared = after_steps(values, model.steps)
         standard = standardised(columns_of(prepared, model.coding), *model.moments)
-        gaps, starts, discrete = np.isnan(prepared[:, : len(model.nodes)]), model.coding.starts, {}
-        if thresholds := model.document.thresholds:
-            intervals = np.full((2, *standard.shape), np.nan)
-            for ties in thresholds:
-                cells = np.where(gaps[:, ties.node], np.nan, values[:, ties.node])
-                intervals[..., starts[ties.node]] = latent.intervals_of(ties, cells)
-        conditionals = (
-            latent.conditioned(model.normal, standard, intervals) if thresholds else model.normal.given(standard)
-        )
+        gaps = np.isnan(prepared[:, : len(model.nodes)])
+        cells, discrete = np.where(gaps, np.nan, values[:, : len(model.nodes)]), dict[int, Discrete]()
+        if model.document.thresholds:
+            conditionals, discrete = latent.judged_together(model, cells, standard)
+        else:
+            conditionals = model.normal.given(standard)
         for each in model.document.regressions:
-            cells = np.where(gaps[:, each.node], np.nan, values[:, each.node])
             own, near = np.flatnonzero(model.coding.owners == each.node), np.array(each.columns, np.int64)
             neighbours = model.normal.unaware_of(own, near, standard, conditionals)
-            discrete[each.node] = judged(each, model.nodes[each.node], cells, neighbours)
+            discrete[each.node] = judged(each, model.nodes[each.node], cells[:, each.node], neighbours)
             cancellation.check()
-        for ties in thresholds:
-            node, at = ties.node, starts[ties.node]
-            ends = np.where(np.isnan(intervals[..., at]), standard[:, at], intervals[..., at])
-            undo = partial(before_steps, nodes=np.array([node]), steps=model.steps)
-            found = latent.judged(ties, ends, conditionals.means[:, at], np.sqrt(conditionals.variances[:, at]), undo)
-            chances = np.column_stack([1 - found.expected, found.expected])
-            discrete[node] = (
-                found._replace(chances=chances, bound=None) if model.nodes[node].type == "binary" else found
-            )
         return cls(model, values, gaps, standard, conditionals, discrete)
 
     def deviates(self) -> Floats:
@@ -132,15 +118,13 @@ class Cells:
     def _averaged(self, wanted: Mask, deviates: Floats, weights: Floats) -> Floats:
         model, normal, averages = self.model, self.conditionals, np.zeros(wanted.shape)
         rows, nodes = np.nonzero(wanted)
-        columns = model.coding.starts[nodes]
+        columns, totals = model.coding.starts[nodes], np.zeros(len(nodes))
         origins, units = (moment[columns] for moment in model.moments)
         means = origins + units * normal.means[rows, columns]
         sd = units * np.sqrt(normal.variances[rows, columns]) * model.spreads[nodes]
-        terms = (
-            weight * before_steps(means + at * sd, nodes, model.steps)
-            for at, weight in zip(deviates, weights, strict=True)
-        )
-        averages[rows, nodes] = np.nan_to_num(sum(terms))
+        for deviate, weight in zip(deviates, weights, strict=True):
+            totals += weight * before_steps(means + deviate * sd, nodes, model.steps)
+        averages[rows, nodes] = np.nan_to_num(totals)
         return averages
 
     def _on_levels(self, cells: Floats) -> Floats:

@@ -4,14 +4,14 @@ Any other cell of such a node is its normal score. Rows are conditioned on by ex
 which puts a normal site in place of each interval, so that the cell has the mean and variance that the interval gives.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp
 
 from nodewise.arrays import Floats
 from nodewise.estimation.data.normal import Conditionals, Normal
+from nodewise.prediction.columns import before_steps
 from nodewise.prediction.discrete import Discrete
+from nodewise.prediction.model import Model
 from nodewise.schemas.model import Thresholds
 
 ROUNDS = 3
@@ -35,7 +35,19 @@ def thresholds_of(node: int, cells: Floats, weights: Floats) -> Thresholds:
     return Thresholds(node=node, values=values[ties].tolist(), lower=cuts[ties].tolist(), upper=cuts[ties + 1].tolist())
 
 
-def intervals_of(ties: Thresholds, cells: Floats) -> Floats:
+def judged_together(model: Model, cells: Floats, standard: Floats) -> tuple[Conditionals, dict[int, Discrete]]:
+    """From the nodes' cells as read and the model's columns, return the conditionals and each latent node."""
+    intervals, starts, judged = np.full((2, *standard.shape), np.nan), model.coding.starts, {}
+    for ties in model.document.thresholds:
+        intervals[..., starts[ties.node]] = _intervals(ties, cells[:, ties.node])
+    found, ends = conditioned(model.normal, standard, intervals), np.where(np.isnan(intervals), standard, intervals)
+    for ties in model.document.thresholds:
+        at = starts[ties.node]
+        judged[ties.node] = _judged(model, ties, ends[..., at], found.means[:, at], np.sqrt(found.variances[:, at]))
+    return found, judged
+
+
+def _intervals(ties: Thresholds, cells: Floats) -> Floats:
     """Return a row of lower ends and one of upper ends, with NaN for a cell that is not tied."""
     table = np.array([[*each, np.nan] for each in (ties.values, ties.lower, ties.upper)])
     found = table[:, table[0, :-1].searchsorted(cells)]
@@ -67,16 +79,18 @@ def _tail_areas(ends: Floats) -> tuple[Floats, Floats]:
     return near + np.log1p(-np.exp(far - near)), signs * ndtri_exp(np.logaddexp(far, near) - np.log(2))
 
 
-def judged(ties: Thresholds, ends: Floats, mean: Floats, sd: Floats, undo: Callable[[Floats], Floats]) -> Discrete:
-    """Judge cells that lie between these ends of the latent variable, which `undo` takes to the data's units."""
+def _judged(model: Model, ties: Thresholds, ends: Floats, mean: Floats, sd: Floats) -> Discrete:
+    """The cells lie between these ends of the latent variable. Their chances are in the rows' densities already."""
     values, lower, upper = (np.array([*each, np.inf]) for each in (ties.values, ties.lower, ties.upper))
 
     def value_at(latent: Floats) -> Floats:
         at = upper[:-1].searchsorted(latent)
-        return np.where(lower[at] <= latent, values[at], undo(latent))
+        return np.where(lower[at] <= latent, values[at], before_steps(latent, np.array([ties.node]), model.steps))
 
     cuts = np.unique([*ties.lower, *ties.upper, *_GRID[lower[upper[:-1].searchsorted(_GRID)] > _GRID]])
     below = ndtr((cuts[1:-1] - mean[:, None]) / sd[:, None])
     expected = np.diff(below, prepend=0.0, append=1.0) @ value_at((cuts[1:] + cuts[:-1]) / 2)
-    deviates = _tail_areas((ends - mean) / sd)[1]
-    return Discrete(expected, deviates, np.zeros(len(mean)), None, lambda deviate: value_at(mean + deviate * sd))
+    found = Discrete(expected, _tail_areas((ends - mean) / sd)[1], np.zeros(len(mean)))
+    if model.nodes[ties.node].type == "binary":
+        return found._replace(chances=np.column_stack([1 - expected, expected]))
+    return found._replace(bound=lambda deviate: value_at(mean + deviate * sd))

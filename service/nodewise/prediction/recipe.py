@@ -47,7 +47,7 @@ class Recipe:
     """Those rows as they were read, with one column for each variable."""
     weights: Floats
     sampling_weights: Floats
-    """`weights` without those of a robust fit, which serve for regressions and not for a column's distribution."""
+    """`weights` without those of a robust fit, which would thin the tails of a column's distribution."""
     variables: list[StoredVariable]
     steps: Sequence[StoredStep]
     latent: Indices
@@ -81,17 +81,15 @@ class Recipe:
     def fitted(self, rows: Indices, graph: Mask, pool: Pool) -> Model:
         """Covariates and hidden causes are joined to every column."""
         values = given = self.values[rows]
-        weights, shares = self.weights[rows], self.sampling_weights[rows]
+        weights, shares = self.weights[rows] / self.weights[rows].mean(), self.sampling_weights[rows]
         coding, steps = coding_of(self.variables, self.hidden), []
         for chosen in self.steps:
             if (step := chosen.fitted(values, shares)).nodes:
                 steps.append(step)
                 values = after_steps(values, [step])
         given, columns = np.where(np.isnan(values), np.nan, given), columns_of(values, coding)
-        margins, moments = (
-            margins_of(columns, np.isin(coding.owners, self.latent), shares),
-            standardised(columns, shares)[0],
-        )
+        margins = margins_of(columns, np.isin(coding.owners, self.latent), shares)
+        moments = standardised(columns, shares)[0]
         # A latent variable is standard normal, in the units of its node's scores.
         coarse, sizes = margins.coarse, np.where(np.abs(moments.mean) > 1e-290, np.abs(moments.mean), 1.0)
         scales = np.where(coarse, 1.0, np.where(moments.sd > 0, moments.sd, _LEAST_SCALE * sizes))
@@ -108,9 +106,7 @@ class Recipe:
             if variable.type in LINKED and node not in latent:
                 pool.check()
                 neighbours = np.flatnonzero(joined[coding.starts[node]] & (coding.owners != node))
-                regressions.append(
-                    regressed(node, variable, given[:, node], weights / weights.mean(), filled, neighbours)
-                )
+                regressions.append(regressed(node, variable, given[:, node], weights, filled, neighbours))
         first, second = np.nonzero(np.triu(precision))
         document = ModelDocument(
             model_format=FORMAT if latent else 1,

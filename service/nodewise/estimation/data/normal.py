@@ -53,20 +53,10 @@ class Normal:
 
     def filled(self, rows: Floats, means: Floats, scales: Floats, pool: Pool) -> Floats:
         """Put each gap at its mean, in rows that these means and scales would standardise."""
-        filled, precision = np.empty(rows.shape), self.precision
+        filled, precision, none = np.empty(rows.shape), self.precision, _UNWANTED
 
         def fill(_: None, part: slice) -> None:
-            _fill(
-                precision,
-                for_kernel(rows[part]),
-                _NO_SITES,
-                means,
-                scales,
-                filled[part],
-                _UNWANTED,
-                _UNWANTED,
-                means[:0],
-            )
+            _fill(precision, for_kernel(rows[part]), _NO_SITES, means, scales, filled[part], none, none, np.empty(0))
 
         list(pool.local().map(fill, None, _parts(*rows.shape), rows.size * 1e-8))
         return filled
@@ -76,19 +66,9 @@ class Normal:
 
         Its mean and variance are then those without its own site, and the densities lack the sites' values.
         """
-        (n, p), counts = rows.shape, np.count_nonzero(~np.isnan(rows), axis=1)
+        (n, p), counts, rows = rows.shape, np.count_nonzero(~np.isnan(rows), axis=1), for_kernel(rows)
         filled, variances, log_determinants = np.empty((n, p)), np.empty((n, p)), np.empty(n)
-        _fill(
-            self.precision,
-            for_kernel(rows),
-            sites,
-            np.zeros(p),
-            np.ones(p),
-            filled,
-            variances,
-            _UNWANTED,
-            log_determinants,
-        )
+        _fill(self.precision, rows, sites, np.zeros(p), np.ones(p), filled, variances, _UNWANTED, log_determinants)
         variances = 1 / np.maximum(1 / variances - sites[0], 1e-12) if sites.size else variances
         products = _times(self.precision, filled)
         misfits = np.einsum("ij,ij->i", filled, products) + log_determinants + counts * np.log(2 * np.pi)
