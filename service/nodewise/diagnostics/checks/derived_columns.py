@@ -116,9 +116,9 @@ def _relations(stats: ColumnStatistics, nodes: Indices, precision: Floats, n: in
 
 def _resolutions(rows: Floats) -> Floats:
     """Return the least step between each column's values, which is the unit to which it was rounded."""
-    ordered = np.sort(rows, axis=0)
-    steps, spans = np.diff(ordered, axis=0), np.fmax.reduce(ordered) - ordered[0]
-    return np.min(steps, axis=0, where=steps > 1e-9 * spans, initial=np.inf)
+    steps, sizes = np.diff(np.sort(rows, axis=0), axis=0), np.quantile(np.abs(np.nan_to_num(rows)), 0.9, axis=0)
+    least = np.min(steps, axis=0, where=steps > 1e-12 * sizes, initial=np.inf)
+    return np.where(np.isfinite(least), least, 0.0)
 
 
 def _verified(

@@ -21,8 +21,8 @@ _MOST_TIED = 0.25
 """The share of rows with one value beyond which a column's sizes say little about a row's radius."""
 _LEAST_SHARED = 0.03
 """About the relative rise in a correlation's variance that is worth a step."""
-_LEAST_IN_RANKS = 0.4
-"""Where ranks keep less of the figure than this, far cells that other columns follow are knockouts."""
+_LEAST_IF_FOLLOWED = 0.08
+"""Knockouts, whose far cells other columns follow, give up to this much by moving a few columns each."""
 _REACH = 3.5
 """In standard deviations. Sizes are capped here, so that no one row decides."""
 _ROWS_PER_COLUMN, _WIDEST_BLOCK = 5, 64
@@ -79,11 +79,9 @@ def stray_rows(stats: ColumnStatistics) -> Symptom[Indices] | None:
         return None
     values = stats.standardised(stats.pilots(nodes, _MOST_COLUMNS), rows=spread_over(stats.examined, _MOST_ROWS))
     least = max(_LEAST_SHARED + 0.3 / values.shape[1], 5 / np.sqrt(values.size * values.shape[1] / 2))
-    if (given := _shared_size(values)) < least:
+    if (shared := _shared_size(values)) < least or (shared := min(shared, _shared_size(normal_scores(values)))) < least:
         return None
-    if (shared := min(given, _shared_size(normal_scores(values)))) < least:
-        return None
-    if (far := far_cells(stats, nodes)) == "alone" or (far == "followed" and shared < _LEAST_IN_RANKS * given):
+    if (far := far_cells(stats, nodes)) == "alone" or (far == "followed" and shared < _LEAST_IF_FOLLOWED):
         return None
     seen = "Some rows lie far out in all columns at once, so that a few of them could make edges."
     return Symptom("outliers", shared, nodes, seen, nodes)
