@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from nodewise.arrays import Floats
 from nodewise.declaration import Analysis
 from nodewise.diagnostics.checks.temporal import (
     column_findings,
@@ -17,68 +18,68 @@ from nodewise.errors import option_error
 from nodewise.estimation.data.missing import TooFewSharedRows
 from nodewise.estimation.forecast import Effort, Shape
 from nodewise.estimation.models import fit_cost
-from nodewise.estimation.temporal.between import Between, between_network
-from nodewise.estimation.temporal.contemporaneous import contemporaneous_network
-from nodewise.estimation.temporal.directed import Temporal, temporal_network
+from nodewise.estimation.network import Network
+from nodewise.estimation.temporal.between import Means, subject_means
+from nodewise.estimation.temporal.networks import Autoregression
 from nodewise.exports import TEMPORAL_FORMATS, AnyResult
 from nodewise.findings import Finding, warnings_first
 from nodewise.limits import Limits, check_limit
+from nodewise.preparation.account import steps_taken
 from nodewise.preparation.design import positions
 from nodewise.preparation.requirements import settings_of, shape_of
 from nodewise.preparation.temporal.prepared import PreparedSeries, prepared_series
-from nodewise.preparation.temporal.requirements import checked_timeline, knowledge_of
+from nodewise.preparation.temporal.requirements import checked_timeline, directed_design
+from nodewise.results import temporal as shown
 from nodewise.results.digest import Digest, Listing
-from nodewise.results.presentation import named
-from nodewise.results.temporal import Presenter
 from nodewise.runtime.context import Context
 from nodewise.runtime.cost import Cost
 from nodewise.schemas.temporal import TemporalOptions, TemporalResult
 from nodewise.tables import Document, Table
 
 
+def temporal_network(
+    table: Table, options: TemporalOptions, context: Context
+) -> tuple[PreparedSeries, Autoregression, Network]:
+    """The lagged network, for the analyses that build on one."""
+    design, prepared = directed_design(table, options), prepared_series(table, options, context)
+    model = Autoregression(prepared.series, design, prepared.impute, options.seed)
+    return prepared, model, model.temporal(context.pool.part(0.3, 1.0))
+
+
 def temporal(table: Table, options: TemporalOptions, context: Context) -> TemporalResult:
-    knowledge, pool, seed = knowledge_of(table, options), context.pool, options.seed
-    prepared = prepared_series(table, options, context)
-    series, mend, shown = prepared.series, prepared.mend, Presenter(prepared)
+    pool = context.pool
     try:
-        directed = temporal_network(series, knowledge, mend, seed, pool.part(0.2, 0.7))
-        at_once = contemporaneous_network(series, directed, knowledge, mend, seed, pool.part(0.7, 0.95))
-        between = between_network(series, knowledge, mend, seed, pool.part(0.95, 1.0))
+        prepared, model, lagged = temporal_network(table, options, context.part(0.0, 0.7))
+        residuals, means = model.residuals(lagged, pool.silent()), subject_means(prepared.series)
+        at_once = model.contemporaneous(lagged, residuals, pool.part(0.7, 0.95))
+        between = None if means is None else model.between(means.rows, pool.part(0.95, 1.0))
     except TooFewSharedRows:
         raise option_error(
             "missing", f"Some columns share too few rows for missing={options.missing}. Use missing=auto."
         ) from None
-    report = shown.series()
+    report = shown.series_report(lagged, prepared)
+    clauses = [each.proposal.question for each in prepared.taken if each.proposal.question]
+    start = "An arrow means that one variable predicts another at a later step given the rest of the past"
     result: TemporalResult = {
-        "estimand": _estimand(prepared),
+        "estimand": f"{', '.join([start, *clauses])}; predicting is not causing.",
         "names": list(table.names),
-        "n_samples": len(series.lagged),
+        "n_samples": lagged.sample.n,
         "settings": settings_of(options),
         "input": table.reading,
-        "preparation": prepared.steps,
+        "preparation": steps_taken(prepared.taken, table.names),
         "series": report,
-        "method": f"{report['summary']} {_method(report['resampled_by'], between)}",
-        "temporal": shown.temporal(directed),
-        "contemporaneous": shown.undirected(at_once),
-        "nodes": shown.nodes(directed),
-        "diagnostics": {"findings": _findings(prepared, directed, between)},
+        "method": f"{report['summary']} {_method(report['resampled_by'], means)}",
+        "temporal": shown.edge_list(lagged, prepared, coefficient=shown.coefficients(lagged)),
+        "contemporaneous": shown.edge_list(at_once, prepared),
+        "nodes": shown.nodes(lagged, prepared),
+        "diagnostics": {"findings": _findings(prepared, lagged, residuals.values, means)},
     }
     if between is not None:
-        result["between"] = shown.undirected(between.edges)
+        result["between"] = shown.edge_list(between, prepared)
     return result
 
 
-def _estimand(prepared: PreparedSeries) -> str:
-    clauses = [each.proposal.question for each in prepared.pipeline.taken if each.proposal.question]
-    if any(step["step"] == "detrend" for step in prepared.own_steps):
-        clauses.append("apart from trends")
-    if prepared.within:
-        clauses.append("within the average subject")
-    start = "An arrow means that one variable predicts another at a later step given the rest of the past"
-    return f"{', '.join([start, *clauses])}; predicting is not causing."
-
-
-def _method(units: str, between: Between | None) -> str:
+def _method(units: str, between: Means | None) -> str:
     means = "" if between is None else ", and the between network from the subjects' means"
     if between is not None and between.corrected:
         means += f", less the {between.noise:.0%} of their variance that split halves traced to within subjects"
@@ -91,16 +92,15 @@ def _method(units: str, between: Between | None) -> str:
     )
 
 
-def _findings(prepared: PreparedSeries, directed: Temporal, between: Between | None) -> list[Finding]:
-    table, series, profile = prepared.table, prepared.series, prepared.pipeline.stats.profile
-    owners = series.columns.owners
-    constant = np.setdiff1d(np.flatnonzero(~(profile.high > profile.low)), owners[list(series.columns.isolated)])
+def _findings(prepared: PreparedSeries, lagged: Network, residuals: Floats, means: Means | None) -> list[Finding]:
+    names, series, profile = prepared.table.names, prepared.series, prepared.pipeline.stats.profile
+    constant = np.setdiff1d(np.flatnonzero(~(profile.high > profile.low)), list(series.nodes.isolated))
     findings = [
-        *column_findings(constant, np.unique(owners[directed.collinear]), table.names),
+        *column_findings(constant, np.unique([column % len(names) for column in lagged.sample.collinear]), names),
         *spacing_findings(prepared.timeline),
         *length_findings(series),
-        *memory_findings(series, directed, named(owners, table.names)),
-        *level_findings(series, prepared.within, between),
+        *memory_findings(series, residuals, names),
+        *level_findings(series, lagged.sample.rows.clustered_by == "subjects", means),
     ]
     return warnings_first(prepared.with_leftovers(findings))
 
@@ -117,7 +117,7 @@ def _check(table: Table, options: TemporalOptions, limits: Limits) -> None:
     if options.predictors is not None:
         check_limit("The number of nodes, with predictors,", len(table.names), limits.max_matrix_nodes)
     positions(options.targets or [], table.names, "targets")
-    knowledge_of(table, options)
+    directed_design(table, options)
     checked_timeline(table, options)
 
 

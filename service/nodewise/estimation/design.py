@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nodewise.arrays import Indices, Mask
-from nodewise.estimation.pairs import keys_of
+from nodewise.estimation.pairs import ends_of, keys_of
 
 NO_PAIRS = np.empty((0, 2), np.int64)
 
@@ -51,6 +51,29 @@ class Design:
         settled, width = self.exceptions, np.array([1 << 32, 1])
         terms = terms[~np.isin(terms @ width, settled @ width)]
         return replace(self, forbidden=terms if self.forbidden is None else np.concatenate([self.forbidden, terms]))
+
+    def lagged(self, nodes: int, lags: int) -> "Design":
+        """Return the design of the lagged table. Known terms hold at lag 1, and each node's own lags are all known."""
+        own, forbidden = np.arange(nodes).repeat(2).reshape(-1, 2), self.forbidden
+        if self.predictors is not None:
+            barred = ~self.predictors & ~np.eye(nodes, dtype=bool)
+            barred[tuple((NO_PAIRS if forbidden is None else forbidden).T)] = True
+            forbidden = np.argwhere(barred)
+        shifts = np.array([[[lags * nodes, lag * nodes]] for lag in range(lags)])
+        known = np.concatenate([*(own + shifts), (NO_PAIRS if self.known is None else self.known) + shifts[0]])
+        forbidden = None if forbidden is None else np.concatenate(forbidden + shifts)
+        responses = np.arange((lags + 1) * nodes) >= lags * nodes
+        return Design(True, responses, ~responses, known, forbidden, lags=lags, lasso=False)
+
+    def undirected(self) -> "Design":
+        """Return the design of the same nodes' residuals or means, with the terms that are listed both ways."""
+        known, forbidden = (None if terms is None else _mutual(terms) for terms in (self.known, self.forbidden))
+        return replace(self, known=known, forbidden=forbidden, links=False, lasso=False)
+
+    def ends(self, keys: Indices, columns: int) -> tuple[Indices, Indices, Indices]:
+        """Return each pair's two nodes, the earlier one first, and its lag, which is 0 unless the table is lagged."""
+        nodes, (first, second) = columns // (self.lags + 1), ends_of(keys, columns)
+        return first % nodes, second % nodes, (first // nodes + 1) * (self.lags > 0)
 
     def regressed(self, usable: Mask) -> Mask:
         return usable if self.responses is None else usable & self.responses
@@ -98,6 +121,11 @@ class Design:
         settled = self.exceptions
         settled = settled[regressed[settled[:, 0]] & offered[settled[:, 1]]]
         return pairs - len(np.unique(np.sort(settled), axis=0))
+
+
+def _mutual(terms: Indices) -> Indices | None:
+    mutual = terms[np.isin(terms @ [1 << 32, 1], terms @ [1, 1 << 32])]
+    return mutual if len(mutual) else None
 
 
 def _among(chosen: Mask | None, nodes: Indices) -> Mask:

@@ -1,9 +1,10 @@
 """A whole estimate: choose penalties, regress, join the two sides of each pair, refit.
 
-What follows from the pairs' probabilities, where the tuning rule gives them.
+The result is a network of edges, each with a weight, an error, perhaps a lag, and a probability if the rule gives one.
 """
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -12,9 +13,15 @@ from nodewise.arrays import Floats, Indices, Mask
 from nodewise.estimation.data.collinearity import revealed
 from nodewise.estimation.data.sample import Sample
 from nodewise.estimation.data.targets import around_targets
+from nodewise.estimation.evidence.clustering import DesignEffects, centring_inflation, variance_ratios
+from nodewise.estimation.evidence.joint import joint_refit
+from nodewise.estimation.evidence.scores import pair_sizes
+from nodewise.estimation.evidence.sides import normal_deviates
 from nodewise.estimation.graph.edges import EdgeRule, Edges, edges_of, graph_of
 from nodewise.estimation.models.base import NodeModel, Refit, Regressions, regress
 from nodewise.estimation.pairs import ends_of
+from nodewise.estimation.selection.auto import mixture
+from nodewise.estimation.selection.auto.cut import cut_of
 from nodewise.estimation.selection.choice import Choice, TuningRule
 from nodewise.runtime.pool import SERIAL, Pool
 
@@ -22,6 +29,8 @@ if TYPE_CHECKING:
     from nodewise.estimation.models.glm.refit import Likelihoods
 
 Fit = TypeVar("Fit", Regressions, Refit)
+
+_SUREST = 1 - 1e-12
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,66 @@ class Network:
     def sample(self) -> Sample:
         return self.model.sample
 
+    @cached_property
+    def ends(self) -> tuple[Indices, Indices, Indices]:
+        """Each edge's two nodes and its lag."""
+        return self.sample.design.ends(self.edges.keys, self.sample.p)
+
+    @property
+    def autoregressive(self) -> Mask:
+        return self.ends[0] == self.ends[1]
+
+    @cached_property
+    def errors(self) -> tuple[Floats, Floats]:
+        """The weights' standard errors on the scale of Fisher's z, given the graph, and their degrees of freedom."""
+        sample, edges, own = self.sample, self.edges, self.autoregressive
+        sizes = pair_sizes(self.model, edges.keys, np.ones(len(own), bool), SERIAL)
+        freedom = np.maximum(
+            sizes - self.refit.coefficients.counts[[edges.sources, edges.targets]].max(axis=0) - 2, 1.0
+        )
+        variances = joint_refit(self.model, edges, self.refit)[1] / freedom / self._widths.min(axis=0)
+        if sample.prepared is not None and (rows := sample.prepared).clustered_by:
+            ratios = variance_ratios(self.model, edges.keys, edges.keys, SERIAL)
+            for kind in (own, ~own):
+                effects = DesignEffects.shrunk(ratios[kind], rows)
+                variances[kind], freedom[kind] = variances[kind] * effects.factors, effects.freedom
+            # An autoregressive effect bears the correction for centring twice over, as predictor and as response. Its
+            # variance is (1 - r^2) / n, where that of another correlation is (1 - r^2)^2 / n.
+            variances[own] *= centring_inflation(rows, edges.sources[own]) / (1 - self._bounded_weights[own] ** 2)
+        return np.sqrt(variances), freedom
+
+    def intervals(self, confidence: float) -> Floats:
+        from scipy.special import stdtrit
+
+        errors, freedom = self.errors
+        reach = stdtrit(freedom, (1 + confidence) / 2) * errors
+        return np.tanh(np.arctanh(self._bounded_weights)[:, None] + reach[:, None] * [-1, 1])
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        """Autoregressive effects are fitted whatever their size, so those of each lag are judged among themselves."""
+        assert self.choice.posterior is not None
+        found, weights, lags = self.choice.posterior.of(self.edges.keys), self._bounded_weights, self.ends[2]
+        for lag in np.unique(lags[self.autoregressive]):
+            own = self.autoregressive & (lags == lag)
+            z = normal_deviates((weights / (1 - weights**2) / self.errors[0])[own] ** 2, self._widths.prod(axis=0)[own])
+            found[own] = mixture.probabilities(z, np.ones(len(z)), len(z))
+        return found
+
+    @property
+    def listed(self) -> Mask:
+        """All the edges but the autoregressive effects that miss their cut."""
+        own = self.autoregressive
+        return ~own | (self.probabilities >= cut_of(self.probabilities[own])) if own.any() else ~own
+
+    @property
+    def _bounded_weights(self) -> Floats:
+        return self.refit.weights.clip(-_SUREST, _SUREST)
+
+    @property
+    def _widths(self) -> Indices:
+        return self.model.coding.widths[[self.edges.sources, self.edges.targets]]
+
     def likelihoods(self, pool: Pool = SERIAL) -> "Likelihoods | None":
         """Return each node's refit by its own likelihood, if any is discrete. Resamples never need it."""
         if not self._likelihoods and self.sample.linked.any():
@@ -61,7 +130,7 @@ def estimate(model: NodeModel, tuning: TuningRule, rule: EdgeRule, pool: Pool) -
     selected = whole.reported(design)
     edges = selected.under(rule)
     if design.targets is None:
-        refit = model.refit(edges, lasso.unexplained, pool.part(0.95, 1.0))
+        refit = refit_within(None, model, edges, lasso.unexplained, pool.part(0.95, 1.0))
         return Network(model, choice, lasso, rule, selected, edges, refit)
     context = whole.where(~design.reports(whole.sources, whole.targets)).under(rule)
     refit = refit_within(context, model, edges, lasso.unexplained, pool.part(0.95, 1.0))
@@ -98,13 +167,23 @@ def refit_within(
 ) -> Refit:
     """Refit on `edges` and their context, and return the weights of `edges` alone."""
     if context is None:
-        return model.refit(edges, stand_in_unexplained, pool)
+        refit = model.refit(edges, stand_in_unexplained, pool)
+        return refit if model.sample.design.lasso else _in_time(model, edges, refit)
     usable = model.sample.usable
     context = context.where(usable[context.sources] & usable[context.targets])
     order = np.argsort(np.concatenate([edges.keys, context.keys]))
     both = Edges(edges.size, *(np.concatenate(parts)[order] for parts in zip(edges[1:5], context[1:5], strict=True)))
     refit = model.refit(both, stand_in_unexplained, pool)
     return replace(refit, weights=refit.weights[order < len(edges.sources)])
+
+
+def _in_time(model: NodeModel, edges: Edges, plain: Refit) -> Refit:
+    """Fit the responses jointly if they can be, and give each predictor back the variance that centring took."""
+    refit, retained = joint_refit(model, edges, plain)[0], model.sample.rows.retained_variance
+    weights = np.where(refit.weights == 0, edges.backward, refit.weights)
+    if retained is not None:
+        weights = weights / np.sqrt(weights**2 + (1 - weights**2) * retained[edges.sources])
+    return replace(refit, weights=weights)
 
 
 def _only(nodes: Mask, fit: Fit) -> Fit:
@@ -160,10 +239,10 @@ def expected_graph(network: Network) -> tuple[Edges, Floats]:
     """Return the graph on which centralities are measured, and its weights.
 
     Each listed pair counts with its weight times its probability, so that no node's rank hangs on a pair that just
-    makes or misses the cut. Without probabilities, this is the network's own graph.
+    makes or misses the cut. Without probabilities or with lags, this is the network's own graph.
     """
     edges, weights = network.edges, network.refit.weights
-    if (found := probable(network)) is None:
+    if network.sample.design.lags or (found := probable(network)) is None:
         return edges, weights
     keys = np.concatenate([edges.keys, found.keys])
     order = keys.argsort()

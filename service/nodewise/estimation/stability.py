@@ -10,6 +10,7 @@ import numpy as np
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.errors import InputError
 from nodewise.estimation.data.sample import Sample
+from nodewise.estimation.design import Design
 from nodewise.estimation.graph.centrality import path_centralities
 from nodewise.estimation.graph.edges import EdgeRule, Edges
 from nodewise.estimation.models.base import NodeModel, resampled
@@ -102,6 +103,13 @@ def with_redundant_columns_isolated(model: NodeModel, pool: Pool) -> NodeModel:
         return model
     rows = replace(sample.rows, isolated=sample.rows.isolated.union(sample.collinear))
     return model.on(replace(sample, prepared=rows), pool)
+
+
+def directed_strengths(edges: Edges, weights: Floats, design: Design) -> Floats:
+    """Return a row of in-strengths and one of out-strengths, which leave out the autoregressive effects."""
+    (sources, targets, _), nodes = design.ends(edges.keys, edges.size), edges.size // (design.lags + 1)
+    sizes = np.abs(weights) * (sources != targets)
+    return np.array([np.bincount(targets, sizes, nodes), np.bincount(sources, sizes, nodes)], np.float64)
 
 
 def centralities(edges: Edges, weights: Floats, plan: Plan, pool: Pool) -> Floats:

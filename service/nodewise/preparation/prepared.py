@@ -125,15 +125,20 @@ def prepared_rows(
 ) -> tuple[Pipeline, list[Finding]]:
     """Take the steps, and also return the findings about the rows that were dropped."""
     rows = replace(table.rows(), coarse_readings=options.allows_for_coarse_readings)
-    pipeline = decided(
-        Pipeline(ColumnStatistics(rows, table.names, context.pool.silent(), table.complete)), READING, options
-    )
-    stats, dropped = usable_rows(pipeline.stats, table, options, context.limits)
-    pipeline = decided(replace(pipeline, stats=stats), REPAIRS, options)
+    pipeline, dropped = read_rows(rows, table, options, context)
+    pipeline = decided(pipeline, REPAIRS, options)
     if options.prepares and table.first("group") is not None:
         pipeline = replace(pipeline, stats=pipeline.stats.of(pipeline.stats.rows.after(WithinGroups(), context.pool)))
     pipeline = decided(adjusted(pipeline, options), completion, options)
     return allowed_for(pipeline, options), dropped
+
+
+def read_rows(rows: Rows, table: Table, options: SampleOptions, context: Context) -> tuple[Pipeline, list[Finding]]:
+    """Take the first steps, and drop the rows that are then too incomplete, with findings about them."""
+    stats = ColumnStatistics(rows, table.names, context.pool.silent(), table.complete)
+    pipeline = decided(Pipeline(stats), READING, options)
+    stats, dropped = usable_rows(pipeline.stats, table, options, context.limits)
+    return replace(pipeline, stats=stats), dropped
 
 
 def _apart(rows: Rows) -> Indices:

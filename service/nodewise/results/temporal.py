@@ -1,99 +1,93 @@
 """The networks in time as the named, JSON-ready parts of a result."""
 
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from nodewise.arrays import Indices, Mask
-from nodewise.estimation.temporal.directed import Temporal
-from nodewise.estimation.temporal.probable import LIKELY, Estimates
+from nodewise.arrays import Floats, Indices
+from nodewise.estimation.graph.edges import edges_of
+from nodewise.estimation.network import Network
+from nodewise.estimation.stability import directed_strengths
 from nodewise.estimation.temporal.timeline import FAR
 from nodewise.findings import counted, quoted
 from nodewise.preparation.design import positions
 from nodewise.preparation.temporal.prepared import PreparedSeries
 from nodewise.results.presentation import named, records
-from nodewise.schemas.temporal import SeriesReport, TemporalEdge, TemporalNode, UndirectedEdge
+from nodewise.schemas.temporal import SeriesReport, TemporalNode
 
 
-@dataclass(frozen=True)
-class Presenter:
-    prepared: PreparedSeries
+def reported(network: Network, keys: Indices, prepared: PreparedSeries) -> Indices:
+    """Return the places of those of these pairs that the option `targets` leaves."""
+    names, ends = prepared.table.names, network.sample.design.ends(keys, network.sample.p)[:2]
+    return np.flatnonzero(np.isin(ends, positions(prepared.options.targets or names, names, "targets")).any(axis=0))
 
-    def temporal(self, network: Temporal) -> list[TemporalEdge]:
-        edges, shown = self._between_nodes(network.edges, network.lags)
-        listed = (edges.sources != edges.targets) | (edges.probabilities >= LIKELY)
-        edges, shown = edges.take(listed), shown[listed]
-        slopes = network.coefficients[shown]
-        slopes = np.where(self._signed(edges), slopes, np.abs(slopes))
-        return records(
-            {**self._ends(edges), "lag": network.lags[shown], **self._measures(edges), "coefficient": slopes}
-        )
 
-    def undirected(self, network: Estimates) -> list[UndirectedEdge]:
-        edges, _ = self._between_nodes(network, np.zeros_like(network.sources))
-        edges = edges.take(edges.sources != edges.targets)
-        return records({**self._ends(edges), **self._measures(edges)})
+def shown_edges(network: Network, prepared: PreparedSeries) -> Indices:
+    """Return the places of the edges that a result lists, strongest first."""
+    places = np.intersect1d(reported(network, network.edges.keys, prepared), np.flatnonzero(network.listed))
+    return places[np.argsort(-np.abs(network.refit.weights[places]), kind="stable")]
 
-    def nodes(self, network: Temporal) -> list[TemporalNode]:
-        table, owners = self.prepared.table, self.prepared.series.columns.owners
-        (edges, shown), p = self._between_nodes(network.edges, network.lags, everything=True), len(table.names)
-        cross, first = edges.sources != edges.targets, network.lags[shown] == 1
-        nodes = records(
-            {
-                "name": table.names,
-                "type": [variable.type for variable in table.variables],
-                "loop": np.bincount(edges.targets, edges.weights * (~cross & first), p) + 0.0,
-                "in_strength": np.bincount(edges.targets, np.abs(edges.weights) * cross, p) + 0.0,
-                "out_strength": np.bincount(edges.sources, np.abs(edges.weights) * cross, p) + 0.0,
-                "predictability": np.bincount(owners, 1 - network.unexplained) / np.bincount(owners),
-            }
-        )
-        for node, variable in zip(nodes, table.variables, strict=True):
-            if variable.levels:
-                node["levels"] = list(variable.levels)
-        return nodes
 
-    def series(self) -> SeriesReport:
-        table, series, timeline = self.prepared.table, self.prepared.series, self.prepared.timeline
-        subjects, gaps = len(np.unique(series.timeline.subjects)), np.diff(timeline.ticks)
-        missed = int(np.count_nonzero((gaps > 1) & (gaps < FAR)))
-        keys = [quoted(column.variable.name) for role in ("subject", "day", "time") if (column := table.first(role))]
-        if not table.with_role("day", "time"):
-            keys.append("their place in the table, since no column is named as day or time")
-        before = "the row before" if series.lags == 1 else f"the {series.lags} rows before"
-        summary = (
-            f"The rows were put in order by {', then '.join(keys)}. Of {counted(len(timeline), 'row')} with values, "
-            f"{len(series.lagged):,} follow {before} with no night, missed step or change of subject between."
-        )
-        by: Any = "subjects" if series.units.are_subjects else "blocks"
-        return {"subjects": subjects, "rows": len(timeline), "missed": missed, "resampled_by": by, "summary": summary}
+def named_ends(network: Network, keys: Indices, prepared: PreparedSeries) -> dict[str, Any]:
+    (sources, targets, lags), names = network.sample.design.ends(keys, network.sample.p), prepared.table.names
+    ends: dict[str, Any] = {"source": named(sources, names), "target": named(targets, names)}
+    return ends | {"lag": lags} if network.sample.design.lags else ends
 
-    def _between_nodes(self, edges: Estimates, lags: Indices, everything: bool = False) -> tuple[Estimates, Indices]:
-        """Return, strongest first, the strongest link of each pair of nodes at each lag, and its place in `edges`."""
-        table, options, owners = self.prepared.table, self.prepared.options, self.prepared.series.columns.owners
-        edges, p = replace(edges, sources=owners[edges.sources], targets=owners[edges.targets]), len(table.names)
-        edges = replace(edges, weights=np.where(self._signed(edges), edges.weights, np.abs(edges.weights)))
-        order = np.argsort(-np.abs(edges.weights), kind="stable")
-        keys = ((lags * p + edges.sources) * p + edges.targets)[order]
-        shown = order[np.sort(np.unique(keys, return_index=True)[1])]
-        if options.targets is not None and not everything:
-            targets = positions(options.targets, table.names, "targets")
-            shown = shown[np.isin(edges.sources[shown], targets) | np.isin(edges.targets[shown], targets)]
-        return edges.take(shown), shown
 
-    def _signed(self, edges: Estimates) -> Mask:
-        ordered = np.array([variable.type != "categorical" for variable in self.prepared.table.variables])
-        return ordered[edges.sources] & ordered[edges.targets]
+def edge_list(network: Network, prepared: PreparedSeries, **more: Floats) -> list[Any]:
+    """With any further columns. The intervals are those from the edges' errors, unless `more` has others."""
+    edges, shown = network.edges, shown_edges(network, prepared)
+    columns = {
+        "weight": network.refit.weights,
+        "interval": network.intervals(prepared.options.confidence),
+        "probability": network.probabilities,
+        "signed": network.sample.signed(edges.sources, edges.targets),
+        **more,
+    }
+    return records(
+        named_ends(network, edges.keys[shown], prepared) | {name: each[shown] for name, each in columns.items()}
+    )
 
-    def _ends(self, edges: Estimates) -> dict[str, Any]:
-        names = self.prepared.table.names
-        return {"source": named(edges.sources, names), "target": named(edges.targets, names)}
 
-    def _measures(self, edges: Estimates) -> dict[str, Any]:
-        return {
-            "weight": edges.weights,
-            "interval": edges.intervals(self.prepared.options.confidence),
-            "probability": edges.probabilities,
-            "signed": self._signed(edges),
+def coefficients(network: Network) -> Floats:
+    """Return the slopes in the standard deviations of the lagged columns, which leave out the last step's shocks."""
+    sample, slopes, (sources, targets, _) = network.sample, edges_of(network.refit.coefficients), network.ends
+    sd = sample.moments.sd.reshape(sample.design.lags + 1, -1)
+    spreads = np.where(sd[:-1].max(axis=0) > 0, sd[:-1].max(axis=0), sd[-1])
+    factors = sd[-1, targets] / spreads[targets] * spreads[sources] / sd.ravel()[slopes.sources]
+    return slopes.backward * np.where(sample.signed(slopes.sources, slopes.targets), factors, 1.0)
+
+
+def nodes(network: Network, prepared: PreparedSeries) -> list[TemporalNode]:
+    table, (_, targets, lags), weights = prepared.table, network.ends, network.refit.weights
+    into, out_of = directed_strengths(network.edges, weights, network.sample.design)
+    listed = records(
+        {
+            "name": table.names,
+            "type": [variable.type for variable in table.variables],
+            "loop": np.bincount(targets, weights * (network.autoregressive & (lags == 1)), len(into)) + 0.0,
+            "in_strength": into,
+            "out_strength": out_of,
+            "predictability": 1 - network.refit.unexplained[-len(into) :],
         }
+    )
+    for node, variable in zip(listed, table.variables, strict=True):
+        if variable.levels:
+            node["levels"] = list(variable.levels)
+    return listed
+
+
+def series_report(network: Network, prepared: PreparedSeries) -> SeriesReport:
+    table, series, timeline = prepared.table, prepared.series, prepared.timeline
+    subjects, gaps = len(np.unique(series.timeline.subjects)), np.diff(timeline.ticks)
+    missed = int(np.count_nonzero((gaps > 1) & (gaps < FAR)))
+    keys = [quoted(column.variable.name) for role in ("subject", "day", "time") if (column := table.first(role))]
+    if not table.with_role("day", "time"):
+        keys.append("their place in the table, since no column is named as day or time")
+    before = "the row before" if series.lags == 1 else f"the {series.lags} rows before"
+    summary = (
+        f"The rows were put in order by {', then '.join(keys)}. Of {counted(len(timeline), 'row')} with values, "
+        f"{len(series.lagged):,} follow {before} with no night, missed step or change of subject between."
+    )
+    by: Any = network.sample.rows.clustered_by
+    return {"subjects": subjects, "rows": len(timeline), "missed": missed, "resampled_by": by, "summary": summary}

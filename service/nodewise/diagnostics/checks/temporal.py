@@ -8,8 +8,7 @@ from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics import critical
 from nodewise.diagnostics.case import worst_first
 from nodewise.estimation.data.succession import LONGEST_STEP
-from nodewise.estimation.temporal.between import Between
-from nodewise.estimation.temporal.directed import Temporal
+from nodewise.estimation.temporal.between import Means
 from nodewise.estimation.temporal.series import Series
 from nodewise.estimation.temporal.timeline import Timeline
 from nodewise.findings import Finding, Severity, counted, listed
@@ -19,6 +18,7 @@ _EVEN, _ROUGHLY_EVEN = 1.2, 3.0
 _FAINT = 0.3
 """The size that a series should be able to show, since few lagged effects are larger."""
 _LEAST_MEMORY = 0.15
+"""A weaker effect of one more lag leaves too little for other nodes to stand in for."""
 
 
 def spacing_findings(whole: Timeline) -> list[Finding]:
@@ -44,7 +44,7 @@ def spacing_findings(whole: Timeline) -> list[Finding]:
 def length_findings(series: Series) -> list[Finding]:
     """The size is that which reaches Bonferroni's level for one node's predictors half of the time."""
     n = series.lagged.effective_n
-    least = critical.correlation(max(n, 4.0), critical.deviate(0.2 * len(series.columns) * series.lags))
+    least = critical.correlation(max(n, 4.0), critical.deviate(0.2 * len(series.coding.owners) * series.lags))
     if least <= _FAINT:
         return []
     message = (
@@ -54,22 +54,22 @@ def length_findings(series: Series) -> list[Finding]:
     return [Finding(code="small_sample", severity="warning", message=message, nodes=[])]
 
 
-def memory_findings(series: Series, temporal: Temporal, names: Sequence[str]) -> list[Finding]:
-    """Correlate each residual with what is new in its own column one lag further back. `names` are the columns'."""
+def memory_findings(series: Series, residuals: Floats, names: Sequence[str]) -> list[Finding]:
+    """Correlate each residual with what is new in its own column one lag further back."""
     later = series.timeline.complete(1)
     if len(later) < 30:
         return []
     oldest = series.by_lag[:, series.lags - 1]
     further = _left(np.nan_to_num(oldest[later - 1]), np.nan_to_num(oldest[later]))
-    residuals = np.nan_to_num(temporal.residuals[later])
+    residuals = np.nan_to_num(residuals[later])
     sizes = _products(further, residuals) / np.sqrt(
         _products(further, further) * _products(residuals, residuals) + 1e-300
     )
     # Centring makes these correlations negative, and only a positive one can pass for another node's effect.
-    flagged = sizes > max(critical.correlation(len(later), critical.deviate(len(names))), _LEAST_MEMORY)
+    flagged = sizes > max(critical.correlation(len(later), critical.deviate(len(sizes))), _LEAST_MEMORY)
     if not flagged.any():
         return []
-    worst = list(dict.fromkeys(names[column] for column in worst_first(flagged, sizes)))
+    worst = list(dict.fromkeys(names[series.coding.owners[column]] for column in worst_first(flagged, sizes)))
     message = (
         f"The row {series.lags + 1} steps back still predicts {listed(worst)} (a partial correlation of up to "
         f"{sizes.max():.2f}), as it does with slow changes or noisy measurements. Other nodes can stand in for it, and "
@@ -78,12 +78,12 @@ def memory_findings(series: Series, temporal: Temporal, names: Sequence[str]) ->
     return [Finding(code="dependent_rows", severity="warning", message=message, nodes=worst)]
 
 
-def level_findings(series: Series, within: bool, between: Between | None) -> list[Finding]:
+def level_findings(series: Series, by_subject: bool, between: Means | None) -> list[Finding]:
     """Say where what is within subjects and what is between them cannot be kept apart."""
-    if series.units.are_subjects and not within:
+    if by_subject and len(series.effects.starts) == 1:
         message = (
-            "The subjects have no levels of their own, so lasting differences between them count as loops and can "
-            "make edges. Telling the two apart takes three consecutive rows from most subjects."
+            "The subjects have no levels of their own, so lasting differences between them count as autoregressive "
+            "effects and can make edges. Telling the two apart takes three consecutive rows from most subjects."
         )
         return [Finding(code="heterogeneity", severity="warning", message=message, nodes=[])]
     if between is None or not between.blurred:

@@ -10,34 +10,35 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nodewise.arrays import Floats, Indices
+from nodewise.arrays import Floats, Indices, Mask
 from nodewise.estimation.data.moments import reciprocal
-from nodewise.estimation.data.sample import Sample
-from nodewise.estimation.sparse import Sparse
+from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.evidence.scores import Evidence
+from nodewise.estimation.evidence.sides import normal_deviates
+from nodewise.estimation.graph.edges import Edges
+from nodewise.estimation.models.base import NodeModel
 from nodewise.runtime.pool import Pool
 
-_LEAST_SUBJECTS = 5
-_ROWS_IN_A_BLOCK = 6
-_LEAST_BLOCKS, _MOST_BLOCKS = 60, 200
 
+class ClusteredEvidence(Evidence):
+    """Each z is measured against the variation between the rows' units."""
 
-@dataclass(frozen=True)
-class Units:
-    starts: Indices
-    """The first row of each."""
-    are_subjects: bool
+    def __init__(self, model: NodeModel, seed: int, pool: Pool) -> None:
+        super().__init__(model, seed, pool.part(0.0, 0.7))
+        ratios = variance_ratios(model, self.keys[self.first_graph], self.keys, pool.part(0.7, 1.0))
+        self.effects, widths = DesignEffects.shrunk(ratios, model.sample.rows), model.coding.widths
+        self._parameters = widths[self.candidates.sources] * widths[self.candidates.targets]
 
-    @classmethod
-    def of(cls, subjects: Indices) -> "Units":
-        """The rows are sorted by subject. Where subjects are few, the units are blocks of consecutive rows."""
-        starts, n = np.flatnonzero(np.diff(subjects, prepend=-2)), len(subjects)
-        if len(starts) >= _LEAST_SUBJECTS:
-            return cls(starts, True)
-        return cls(np.arange(0, n, max(min(_ROWS_IN_A_BLOCK, n // _LEAST_BLOCKS), n // _MOST_BLOCKS, 1)), False)
+    def given(self, graph: Mask) -> tuple[Floats, Floats]:
+        """A chi-square is divided by its design effect (Rao and Scott 1981), and then allows for that one's noise."""
+        z, sizes = super().given(graph)
+        squares, freedom = z * z, self.effects.freedom
+        if (several := self._parameters > 1).any():
+            from scipy.special import chdtri, erfc
 
-    def freedom(self, n: int) -> float:
-        """Count the degrees of freedom of a variance between units, which unequal sizes lower (Kish 1965)."""
-        return max(n * n / float(np.square(np.diff(self.starts, append=n)).sum()) - 1, 1.0)
+            squares[several] = chdtri(self._parameters[several], erfc(np.abs(z[several]) / 2**0.5) + 1e-300)
+        squares = (freedom - 1 + self._parameters / 2) * np.log1p(squares / self.effects.factors / freedom)
+        return np.copysign(normal_deviates(squares, self._parameters), z), sizes
 
 
 @dataclass(frozen=True)
@@ -45,39 +46,71 @@ class DesignEffects:
     factors: Floats
     """On each pair's variance. None is below 1."""
     freedom: float
+    """The degrees of freedom of each."""
+    median: float = 1.0
+    """Of the pairs' own ratios."""
 
     @classmethod
-    def shrunk(cls, ratios: Floats, freedom: float) -> "DesignEffects":
+    def shrunk(cls, ratios: Floats, rows: Rows) -> "DesignEffects":
+        """Units of unequal sizes leave fewer degrees of freedom (Kish 1965)."""
+        sizes = np.add.reduceat(np.ones(len(rows)) if rows.weights is None else rows.weights, _starts(rows))
+        freedom = max(float(sizes.sum() ** 2 / (sizes @ sizes)) - 1, 1.0)
         if not len(ratios):
             return cls(ratios, freedom)
         # The logarithm keeps a few huge ratios from raising all. Its mean and variance are a chi-square's.
         logs, noise = np.log(np.maximum(ratios, 1e-3)) + 1 / freedom, 2 / freedom * (1 + 1 / freedom)
         # A spread that is within two standard errors of the noise's counts as none.
         own = max(1 - noise * (1 + 2 * (2 / len(logs)) ** 0.5) / (logs.var() + 1e-300), 1 / len(logs))
-        return cls(np.exp(np.maximum(logs.mean() + own * (logs - logs.mean()), 0.0)), freedom / own)
-
-    def deviates(self, z: Floats) -> Floats:
-        """Return the standard normal deviates that are as rare as these scores are under Student's t."""
-        squares = (self.freedom - 0.5) * np.log1p(z * z / self.factors / self.freedom)
-        return np.copysign(np.sqrt(squares), z)
+        factors = np.exp(np.maximum(logs.mean() + own * (logs - logs.mean()), 0.0))
+        return cls(factors, freedom / own, float(np.median(ratios)))
 
 
-def variance_ratios(sample: Sample, neighbours: Sparse, terms: Sparse, units: Units, pool: Pool) -> Floats:
-    """For each entry of `terms`: its variance by unit over that by row, in a regression on the row's neighbours."""
-    columns = np.empty((sample.p, sample.n))
+def centring_inflation(rows: Rows, predictors: Indices) -> Floats:
+    """Correcting a slope for centring adds to its variance, by about the share of the predictor's that was taken."""
+    if rows.retained_variance is None:
+        return np.ones(len(predictors))
+    return len(rows) / max(len(rows) - rows.freedom_used, 1.0) / rows.retained_variance[predictors]
+
+
+def variance_ratios(model: NodeModel, graph: Indices, tested: Indices, pool: Pool) -> Floats:
+    """Return each tested pair's variance by unit over the one that the sample assumes, given the `graph`.
+
+    Both are keys. The ratio is the mean over the pair's columns, in the regression of each end that has one.
+    """
+    sample, rows, p = model.linear, model.sample.rows, model.sample.p
+    neighbours = model.coding.between_columns(Edges.of(graph, p), sample.usable)[0].terms(sample.design)
+    neighbours = neighbours.where(sample.usable[neighbours.indices])
+    pairs, origins = model.coding.between_columns(Edges.of(tested, p), sample.usable)
+    terms = pairs.symmetric(origins.astype(np.float64))
+    terms = terms.where(sample.design.allows(terms.rows, terms.indices))
+    columns, ratios, starts = np.empty((sample.p, sample.n)), np.empty(len(terms.indices)), _starts(rows)
     np.subtract(sample.values.T, sample.moments.mean[:, None], out=columns)
     columns *= reciprocal(sample.moments.sd)[:, None]
-    np.nan_to_num(columns, copy=False)
-    ratios = np.empty(len(terms.indices))
+    if rows.weights is not None:
+        columns *= np.sqrt(rows.weights / rows.weights.mean())
+    if sample.gaps is not None:
+        np.nan_to_num(columns, copy=False)
 
     def fill(start: int, stop: int) -> None:
         for node in (start + np.flatnonzero(terms.counts[start:stop])).tolist():
             span = slice(*terms.indptr[node : node + 2])
             given = neighbours.indices[neighbours.indptr[node] : neighbours.indptr[node + 1]]
-            ratios[span] = _ratios(columns, node, given, terms.indices[span], units.starts)
+            ratios[span] = _ratios(columns, node, given, terms.indices[span], starts)
 
     pool.over_nodes(fill, sample.p, len(ratios) * sample.n * 1e-8)
-    return ratios
+    # The units' sums show what adjustments and weights cost, which the sample has charged for already.
+    ratios *= sample.effective_n / sample.n
+    if rows.clustered_by == "subjects":
+        ratios *= centring_inflation(rows, model.coding.owners[terms.indices])
+    if sample.weighting is not None:
+        ratios /= np.minimum(sample.weighting[terms.rows], sample.weighting[terms.indices])
+    origins = terms.values.astype(np.int64)
+    return np.bincount(origins, ratios, len(tested)) / np.maximum(np.bincount(origins, minlength=len(tested)), 1)
+
+
+def _starts(rows: Rows) -> Indices:
+    assert rows.units is not None
+    return np.flatnonzero(np.diff(rows.units, prepend=-2))
 
 
 def _ratios(columns: Floats, node: int, given: Indices, tested: Indices, starts: Indices) -> Floats:

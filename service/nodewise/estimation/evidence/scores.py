@@ -24,6 +24,8 @@ NEGLIGIBLE_CORRELATION = 0.01
 """No real table fits the model exactly, so a pair with no edge may still have a partial correlation of this size."""
 CLEAR_DISCOUNT = 0.5
 """A pair whose |z| the correction for coarse readings lowers by more is kept out of the lasso, unless accepted."""
+LEAST_ROWS_UNGUARDED = 100
+"""With fewer, a chance neighbour can make others look real."""
 MANY_COLUMN_PAIRS = 10
 """Of so many, some are correlated by chance. To be in the first graph, the two nodes must be associated as wholes."""
 
@@ -54,6 +56,11 @@ class Evidence:
     def irregular(self) -> bool:
         """Whether the sample is so small or heavy-tailed that false edges can give rise to more."""
         return self._null.irregular
+
+    @property
+    def guarded(self) -> bool:
+        """Whether the graph's size is to be bounded by the number of pairs that are marginally associated."""
+        return self.irregular or self.model.sample.effective_n < LEAST_ROWS_UNGUARDED
 
     def marginal(self) -> Floats:
         """Return each candidate's z given no neighbour, which no choice of neighbours by chance can inflate."""

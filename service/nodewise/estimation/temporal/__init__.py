@@ -1,5 +1,5 @@
 """The graphical vector autoregression (Wild and others 2010; Epskamp, Waldorp, Mõttus and Borsboom 2018).
 
-It is a design for the nodewise engine, which is run on three tables: each row beside the rows before it, the residuals
-of that fit, and the subjects' means.
+This package builds three tables for the engine: each row beside the rows before it, the residuals of that fit, and the
+subjects' means.
 """

@@ -15,12 +15,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.estimation.temporal.levels import Levels
+from nodewise.estimation.temporal.fixed_effects import FixedEffects
 
 _HORIZON = 30
+"""The steps after which a shock's response is taken to have died away."""
 _ROUNDS = 30
 _SETTLED = 1e-3
-_LEAST_KEPT = 0.2
+_LEAST_RETAINED = 0.2
+"""Near a unit root the retained variance tends to 0, and dividing by it would make any slope a perfect one."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Autoregressions:
     coefficients: Floats
     corrections: Floats
     """What was added to least squares."""
-    kept: Floats
+    retained: Floats
     """For each node, the share of its variance that centring leaves, relative to that of an independent series."""
 
 
@@ -41,10 +43,10 @@ def predicted(slopes: Floats, centred: Floats) -> Floats:
     return centred[:, :-1].reshape(len(centred), -1) @ slopes[0]
 
 
-def overlaps(levels: Levels, ticks: Indices) -> Floats:
+def overlaps(effects: FixedEffects, ticks: Indices) -> Floats:
     """Return w(h) for h from 0, where it is set to 0. The shared terms add next to nothing to it."""
-    own, sums = levels.own, np.zeros(_HORIZON + 2)
-    for back in range(1, min(_HORIZON + 1, int(levels.sizes.max()))):
+    own, sums = effects.own * effects.roots, np.zeros(_HORIZON + 2)
+    for back in range(1, min(_HORIZON + 1, int(effects.sizes.max()))):
         apart = np.minimum(ticks[back:] - ticks[:-back], _HORIZON + 1)
         if apart.min() > _HORIZON:
             break
@@ -52,14 +54,16 @@ def overlaps(levels: Levels, ticks: Indices) -> Floats:
     return np.trim_zeros(sums[:-1], "b")
 
 
-def autoregressions(centred: Floats, levels: Levels, ticks: Indices, *, together: bool = False) -> Autoregressions:
+def autoregressions(
+    centred: Floats, effects: FixedEffects, ticks: Indices, *, together: bool = False
+) -> Autoregressions:
     """Regress each node on its own lags or, `together`, on those of all nodes.
 
-    `centred` is rows x (lags + 1) x nodes, with the responses last and 0 for a gap.
+    `centred` is rows x (lags + 1) x nodes, with the responses last, 0 for a gap, and rows times their `roots`.
     """
     weights, freedom, m = (
-        overlaps(levels, ticks),
-        max(len(centred) - levels.rank, 1),
+        overlaps(effects, ticks),
+        max(len(centred) - effects.rank, 1),
         centred.shape[2] if together else 1,
     )
     flat = centred.reshape(len(centred), -1)
@@ -77,9 +81,9 @@ def autoregressions(centred: Floats, levels: Levels, ticks: Indices, *, together
         corrections *= np.divide(room, rise, out=np.ones_like(room), where=rise > room)[:, None, None]
         if np.abs(corrections - before).max() <= _SETTLED * np.abs(plain).max():
             break
-    loops = _summed(plain + corrections).diagonal(axis1=1, axis2=2).ravel().clip(-1, 1)
-    kept = 1 - 2 * (loops[:, None] ** np.arange(len(weights))) @ weights / freedom
-    return Autoregressions(plain + corrections, corrections, np.maximum(kept, _LEAST_KEPT))
+    own = _summed(plain + corrections).diagonal(axis1=1, axis2=2).ravel().clip(-1, 1)
+    retained = 1 - 2 * (own[:, None] ** np.arange(len(weights))) @ weights / freedom
+    return Autoregressions(plain + corrections, corrections, np.maximum(retained, _LEAST_RETAINED))
 
 
 def _summed(slopes: Floats) -> Floats:

@@ -7,30 +7,27 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.diagnostics.statistics import ColumnStatistics
-from nodewise.errors import option_error
 from nodewise.estimation.data.moments import reciprocal
 from nodewise.estimation.data.rows import Rows
-from nodewise.estimation.temporal.indicators import Columns
-from nodewise.estimation.temporal.levels import Levels
-from nodewise.estimation.temporal.series import Series
+from nodewise.estimation.temporal.fixed_effects import FixedEffects
+from nodewise.estimation.temporal.series import Series, coded_nodes
 from nodewise.estimation.temporal.timeline import Timeline
 from nodewise.estimation.temporal.trends import Detrended, detrended
-from nodewise.findings import Finding
+from nodewise.findings import Finding, counted, listed
 from nodewise.preparation import account
-from nodewise.preparation.account import with_leftovers
 from nodewise.preparation.decision import AppliedStep, Pipeline, decided
-from nodewise.preparation.incomplete import usable_rows
+from nodewise.preparation.prepared import read_rows
 from nodewise.preparation.rule import PreprocessingRule, Proposal
 from nodewise.preparation.steps import READING, REPAIRS, covariates, missing_cells, normal_scores
-from nodewise.preparation.temporal.account import steady_step, subjects_step, trend_step
 from nodewise.preparation.temporal.requirements import check_enough, checked_timeline
 from nodewise.runtime.context import Context
-from nodewise.schemas.result import PreparationStep
 from nodewise.schemas.temporal import TemporalOptions
 from nodewise.tables.table import Table
 
-_ROWS_PER_STEADY_COLUMN = 10
-_MOST_PERSISTENCE_LOST = 0.05
+ROWS_PER_STEADY_COLUMN = 10
+"""The rows that it takes to adjust for one."""
+MOST_PERSISTENCE_LOST = 0.05
+"""The mean lag-1 autocorrelation that normal scores may cost, beyond two standard errors."""
 
 
 @dataclass(frozen=True)
@@ -41,83 +38,103 @@ class PreparedSeries:
     timeline: Timeline
     """Of all the rows that have values."""
     pipeline: Pipeline
-    own_steps: list[PreparationStep]
+    """With the statistics of the rows before they were lagged."""
     about_rows: Sequence[Finding]
-    within: bool
-    """Whether several subjects have levels of their own."""
-    completions: list[AppliedStep] = field(default_factory=list)
+    imputations: list[AppliedStep] = field(default_factory=list)
 
-    def mend(self, rows: Rows) -> Rows:
-        """Take the step for gaps on a table that is made of the columns, and tell of it as the given rows' step."""
+    def impute(self, rows: Rows) -> Rows:
+        """Take the step for gaps on a table that is made from the series, and tell of it as the given rows' step."""
         given = self.pipeline.stats
         if (gaps := missing_cells.RULE.check(given)) is None:
             return rows
         stats = ColumnStatistics(rows, [""] * rows.values.shape[1], given.pool)
         pipeline = decided(Pipeline(stats), [missing_cells.RULE], self.options)
-        for each in pipeline.taken:
-            self.completions.append(
-                AppliedStep(each.name, replace(each.proposal, nodes=gaps.nodes), each.seen and gaps.seen)
-            )
+        self.imputations.extend(
+            AppliedStep(each.name, replace(each.proposal, nodes=gaps.nodes), each.seen and gaps.seen)
+            for each in pipeline.taken
+        )
         return pipeline.stats.rows
 
     @property
-    def steps(self) -> list[PreparationStep]:
-        before, after = (
-            account.steps_taken(each, self.table.names) for each in (self.pipeline.taken, self.completions)
-        )
-        return [*before, *self.own_steps, *after]
+    def taken(self) -> tuple[AppliedStep, ...]:
+        return (*self.pipeline.taken, *self.imputations)
 
     def with_leftovers(self, findings: Sequence[Finding]) -> list[Finding]:
-        """Add the findings about the rows, and about what the steps before the lags did not mend."""
-        rules = (*READING, *REPAIRS, normal_scores.RULE, covariates.RULE)
-        return with_leftovers([*self.table.findings, *self.about_rows, *findings], self.pipeline, self.options, rules)
+        """Add the findings about the rows, and about what the steps before the lags left."""
+        rules, findings = (*READING, *REPAIRS, normal_scores.RULE, covariates.RULE), [*self.about_rows, *findings]
+        return account.with_leftovers([*self.table.findings, *findings], self.pipeline, self.options, rules)
 
 
 def prepared_series(table: Table, options: TemporalOptions, context: Context) -> PreparedSeries:
     whole = checked_timeline(table, options)
-    rows = Rows(table.values, table.variables if table.discrete else (), table.side).take(whole.rows)
-    steady = _steady(rows.values, whole.complete(1))
+    steady, order = _steady(table.values[whole.rows], whole.complete(1)), whole.rows
     if not table.complete:
-        rows = rows.take(np.flatnonzero(~np.isnan(rows.values[:, ~steady]).all(axis=1)))
-        check_enough(len(rows), 1, len(rows), options)
-    pipeline = decided(
-        Pipeline(ColumnStatistics(rows, table.names, context.pool.silent(), table.complete)), READING, options
-    )
-    stats, dropped = usable_rows(pipeline.stats, table, options, context.limits)
-    timeline = whole.take(np.argsort(whole.rows)[stats.rows.table_rows()])
+        order = order[~np.isnan(table.values[np.ix_(order, ~steady)]).all(axis=1)]
+        check_enough(len(order), 1, len(order), options)
+    pipeline, dropped = read_rows(table.rows(order), table, options, context)
+    timeline = whole.take(np.argsort(whole.rows)[pipeline.stats.rows.table_rows()])
     check_enough(len(timeline.complete(options.lags)), 1, len(timeline), options)
-    rules = (*REPAIRS, _ranks_in_time(timeline), covariates.RULE)
-    pipeline = decided(replace(pipeline, stats=stats), rules, options)
-    within = _within(timeline.subjects[timeline.complete(options.lags)], table, options)
-    series, steps = _lagged(pipeline.stats, timeline, steady, within, options)
-    steps = [*subjects_step(table.names, series.timeline, within), *steps]
-    return PreparedSeries(table, options, series, timeline, pipeline, steps, dropped, within)
+    pipeline = decided(pipeline, (*REPAIRS, _ranks_in_time(timeline), covariates.RULE), options)
+    series, steps = _lagged(pipeline.stats, timeline, steady, options)
+    pipeline = replace(pipeline, taken=(*pipeline.taken, *steps))
+    return PreparedSeries(table, options, series.bias_corrected(), timeline, pipeline, dropped)
 
 
 def _lagged(
-    stats: ColumnStatistics, timeline: Timeline, steady: Mask, within: bool, options: TemporalOptions
-) -> tuple[Series, list[PreparationStep]]:
-    later, columns, times = timeline.complete(options.lags), Columns.of(stats.rows), options.lags + 1
+    stats: ColumnStatistics, timeline: Timeline, steady: Mask, options: TemporalOptions
+) -> tuple[Series, list[AppliedStep]]:
+    later, (nodes, coding), times = timeline.complete(options.lags), coded_nodes(stats.rows), options.lags + 1
     places, responses = later[:, None] - np.roll(np.arange(times), -1), timeline.take(later)
-    levels = Levels.of(responses.subjects * within).with_shared(_covariates(stats.rows, places))
-    resting = steady[columns.owners]
-    if adjusts := int(resting.sum()) * _ROWS_PER_STEADY_COLUMN <= len(later):
-        levels = levels.with_shared(_without_gaps(columns.values[np.ix_(later, np.flatnonzero(resting))]))
-    check_enough(len(later), levels.rank, len(timeline), options)
-    lagged, idle = columns.values[places], resting | np.isin(np.arange(len(columns)), list(columns.isolated))
-    lagged[:, :, idle] = 0.0
-    found = Detrended(levels)
+    columns, resting = coding.columns(nodes.values), np.flatnonzero(steady[coding.owners])
+    effects = FixedEffects.of(responses.subjects * _within(responses.subjects, options))
+    effects = effects.with_shared(_covariates(stats.rows, places))
+    if adjusts := len(resting) * ROWS_PER_STEADY_COLUMN <= len(later):
+        effects = effects.with_shared(_without_gaps(columns[np.ix_(later, resting)]))
+    check_enough(len(later), effects.rank, len(timeline), options)
+    lagged, idle = columns[places], steady[coding.owners] | np.isin(coding.owners, list(nodes.isolated))
+    lagged[:, :, idle], found = 0.0, Detrended(effects)
     if options.detrend or (options.detrend is None and options.prepares):
-        found = detrended(lagged, levels, responses, bool(options.detrend), stats.pool)
+        found = detrended(lagged, effects, responses, bool(options.detrend), stats.pool)
+    weights = None if nodes.weights is None else nodes.weights[later]
+    effects = found.effects if weights is None else found.effects.weighted(weights)
     isolated = frozenset(np.flatnonzero(np.tile(idle, times)).tolist())
-    rows = Rows(lagged.reshape(len(later), -1), columns.variables * times, isolated=isolated)
-    series = Series(
-        columns, timeline.subjects, options.lags, rows.after(found.levels, stats.pool), found.levels, responses
+    rows = Rows(lagged.reshape(len(later), -1), isolated=isolated, weights=weights).after(effects, stats.pool)
+    if coding.contrasts:
+        rows = replace(rows, source=Rows(nodes.values[places].reshape(len(later), -1)))
+    series = Series(nodes, coding, timeline.subjects, options.lags, rows, effects, responses)
+    return series, _own_steps(
+        series, stats, np.flatnonzero(steady & (stats.profile.high > stats.profile.low)), adjusts, found
     )
-    return series, [
-        *steady_step(stats.named(np.flatnonzero(steady & (stats.profile.high > stats.profile.low))), adjusts),
-        *trend_step(found, stats.named(np.unique(columns.owners[list(found.nodes)])), stats.names),
-    ]
+
+
+def _own_steps(
+    series: Series, stats: ColumnStatistics, steady: Indices, adjusts: bool, found: Detrended
+) -> list[AppliedStep]:
+    """Return the account of the steps that only a series takes."""
+    steps, every = [], np.arange(len(stats.names))
+
+    def add(name: str, nodes: Indices, seen: str, method: str, undoing: str = "", question: str | None = None) -> None:
+        message = f"{seen} {method} {undoing}".strip()
+        steps.append(AppliedStep(name, Proposal(series.effects, nodes, method, None, question, message=message), seen))
+
+    seen = f"The rows come from {counted(subjects := len(np.unique(series.timeline.subjects)), 'subject')}."
+    if len(series.effects.starts) > 1:
+        method = "Each variable was centred within subjects."
+        add("subjects", every, seen, method, "subject_level=pooled undoes this.", "within the average subject")
+    elif subjects > 1:
+        add("subjects", every[:0], seen, "All subjects were given the same level.")
+    if len(steady):
+        method = (
+            f"{listed(stats.named(steady))} can have edges only between subjects, having nothing new from one step to "
+            f"the next.{' The other networks were adjusted for such variables.' * adjusts}"
+        )
+        add("steady_columns", steady, "", method, "To leave one out altogether, name it in exclude.")
+    if found.trends:
+        showing = stats.named(np.unique(series.coding.owners[list(found.nodes)]))
+        seen = f"The level of {listed(showing)} moves with time." if showing else "As the options ask:"
+        method = f"Every variable was adjusted for {' and '.join(trend.words for trend in found.trends)}."
+        add("detrend", every, seen, method, "detrend=false undoes this.", "apart from trends")
+    return steps
 
 
 def _ranks_in_time(timeline: Timeline) -> PreprocessingRule:
@@ -130,7 +147,7 @@ def _ranks_in_time(timeline: Timeline) -> PreprocessingRule:
 
     def harm(before: ColumnStatistics, after: ColumnStatistics, proposal: Proposal) -> str | None:
         lost = persistence(before, proposal.nodes) - persistence(after, proposal.nodes)
-        if lost > _MOST_PERSISTENCE_LOST + 2 / np.sqrt(len(later) * len(proposal.nodes)):
+        if lost > MOST_PERSISTENCE_LOST + 2 / np.sqrt(len(later) * len(proposal.nodes)):
             return "It weakened the link from each row to the next."
         return normal_scores.RULE.harm(before, after, proposal)
 
@@ -145,9 +162,7 @@ def _steady(values: Floats, later: Indices) -> Mask:
         return ~(highest - lowest > 1e-9 * np.abs(highest))
 
 
-def _within(subjects: Indices, table: Table, options: TemporalOptions) -> bool:
-    if table.first("subject") is None and options.subject_level != "auto":
-        raise option_error("subject_level", "subject_level needs a column of subjects. Name it with subject.")
+def _within(subjects: Indices, options: TemporalOptions) -> bool:
     sizes = np.unique(subjects, return_counts=True)[1]
     if options.subject_level != "auto":
         return len(sizes) > 1 and options.subject_level == "within"

@@ -4,7 +4,7 @@ import numpy as np
 
 from nodewise.errors import InputError, option_error
 from nodewise.estimation.data.rows import Rows
-from nodewise.estimation.temporal.designs import Knowledge
+from nodewise.estimation.design import Design
 from nodewise.estimation.temporal.timeline import Timeline, timeline_of
 from nodewise.findings import counted, quoted
 from nodewise.preparation.design import named_pairs, pair_in_words, positions
@@ -12,11 +12,13 @@ from nodewise.schemas.temporal import TemporalOptions
 from nodewise.tables.table import Table
 
 _LEAST_ROWS = 6
-"""With all their predecessors, beyond those that levels and loops use up."""
+"""With all their predecessors, beyond those that fixed effects and autoregressive effects use up."""
 _ROWS_PER_TERM = 3
+"""The rows that each known predictor of a node needs."""
 
 
-def knowledge_of(table: Table, options: TemporalOptions) -> Knowledge:
+def directed_design(table: Table, options: TemporalOptions) -> Design:
+    """Return the design between the nodes, in which each term is a later node and an earlier one."""
     names = table.names
     known, forbidden = (
         np.unique(named_pairs(pairs or [], names, option), axis=0)
@@ -36,11 +38,14 @@ def knowledge_of(table: Table, options: TemporalOptions) -> Knowledge:
             "known_edges",
             f"known_edges gives {quoted(names[most.argmax()])} more predictors than {len(table.values):,} rows carry.",
         )
-    return Knowledge(known, forbidden, predictors)
+    terms, barred_terms = (pairs[:, ::-1] if len(pairs) else None for pairs in (known, forbidden))
+    return Design(predictors=predictors, known=terms, forbidden=barred_terms)
 
 
 def checked_timeline(table: Table, options: TemporalOptions) -> Timeline:
     """Refuse rows that cannot be put in order, or of which too few follow one another."""
+    if table.first("subject") is None and options.subject_level != "auto":
+        raise option_error("subject_level", "subject_level needs a column of subjects. Name it with subject.")
     timeline = timeline_of(Rows(table.values, side=table.side), table.lines)
     if 2 * np.count_nonzero(timeline.steps == 0) > len(timeline):
         column = table.first("time") or table.first("day")

@@ -2,8 +2,9 @@
 
 1. `evidence` gives each candidate pair a z, given both ends' other neighbours in the current graph.
 2. `prior` says how likely the graph's own degrees and triangles make each pair.
-3. `mixture` turns scores and priors into probabilities. `posterior` repeats steps 1 to 3, and sets the cut.
-4. `matching` finds regressions that select the pairs which reach the cut.
+3. `mixture` turns scores and priors into probabilities. `posterior` repeats steps 1 to 3.
+4. `cut` says from which probability a pair is an edge.
+5. `matching` finds lasso regressions that select those pairs, if the design asks for any.
 """
 
 from dataclasses import dataclass
@@ -13,11 +14,13 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.estimation.data.sample import Sample
+from nodewise.estimation.evidence.clustering import ClusteredEvidence
+from nodewise.estimation.evidence.joint import JointEvidence, can_fit_jointly
 from nodewise.estimation.evidence.scores import Evidence
 from nodewise.estimation.forecast import Effort, Shape
-from nodewise.estimation.graph.edges import EdgeRule, graph_of
-from nodewise.estimation.models.base import NodeModel
-from nodewise.estimation.pairs import ends_of, keys_of
+from nodewise.estimation.graph.edges import EdgeRule, Edges, graph_of
+from nodewise.estimation.models.base import NodeModel, Regressions
+from nodewise.estimation.pairs import ends_of, keys_of, looked_up
 from nodewise.estimation.selection.auto.cut import cut_of
 from nodewise.estimation.selection.auto.matching import Matching
 from nodewise.estimation.selection.auto.posterior import posterior_means
@@ -36,10 +39,15 @@ class Auto(TuningRule):
         return Effort(fits=3)
 
     def choose(self, model: NodeModel, pool: Pool) -> Choice:
-        sample, scores = model.sample, Evidence(model, self.seed, pool.part(0.0, 0.7))
+        sample, scores = model.sample, _evidence_for(model.sample)(model, self.seed, pool.part(0.0, 0.7))
         probabilities, z, sizes = posterior_means(scores, pool)
         cut, keys, known = cut_of(probabilities), scores.keys, _known_pairs(sample)
-        fitted = Matching(scores, probabilities, cut).fitted(pool.part(0.8, 1.0))
+        if sample.design.lasso:
+            fitted = Matching(scores, probabilities, cut).fitted(pool.part(0.8, 1.0))
+        else:
+            accepted, p = np.union1d(keys[probabilities >= cut], known), sample.p
+            slopes = Edges.of(accepted, p).symmetric(looked_up(accepted, keys, sizes))
+            fitted = Regressions(np.zeros(p), slopes, np.ones(p), np.zeros(p))
         cost = _edge_cost(z, probabilities >= cut, sample.pairs)
 
         def graph_at_cost(factor: float, rule: EdgeRule) -> Indices:
@@ -59,6 +67,8 @@ class Auto(TuningRule):
             "accepted_pairs": len(edges),
             "expected_by_chance": float(len(edges) - edges.sum()),
         }
+        if isinstance(scores, ClusteredEvidence):
+            evidence["design_effect"] = scores.effects.median
         return Choice(
             fitted.penalties,
             "Penalties were chosen by nodewise's own default rule (auto), which gives each pair a probability of being "
@@ -70,6 +80,12 @@ class Auto(TuningRule):
             fitted=fitted,
             posterior=posterior,
         )
+
+
+def _evidence_for(sample: Sample) -> type[Evidence]:
+    if sample.prepared is None or sample.prepared.clustered_by is None:
+        return Evidence
+    return JointEvidence if can_fit_jointly(sample) else ClusteredEvidence
 
 
 def _edge_cost(z: Floats, accepted: Mask, pairs: int) -> float:

@@ -1,20 +1,22 @@
-"""The probability from which a pair is an edge."""
+"""The probability from which a pair is an edge.
+
+A pair raises the expected F1 if its probability is above half of the best F1 that can be expected (Lipton and others
+2014). So the cut is lower where the evidence is faint, as in a short series, than where most edges are clear.
+"""
 
 import numpy as np
 
 from nodewise.arrays import Floats
 
+SHARE_OF_F1 = 0.6
+"""F1 is flat around its best cut, so this share in place of a half costs next to none of it and spares false edges."""
 CUT = 0.45
-"""A pair raises the expected F1 if its probability is above half of that F1 (Lipton and others 2014), which is about
-0.9 where the cut matters."""
-MOST_FALSE_SHARE = 0.25
-"""The cut is raised until no greater share of the pairs above it is expected to be false."""
+"""The cut where most edges are clear. Unless some pair reaches it the graph is empty, as that of noise should be."""
 
 
 def cut_of(posterior: Floats) -> float:
-    """Return the probability from which a pair is an edge."""
-    falling = -np.sort(-posterior[posterior >= CUT])
-    kept = np.count_nonzero(falling.cumsum() >= (1 - MOST_FALSE_SHARE) * np.arange(1, len(falling) + 1))
-    if kept == len(falling):
+    if posterior.max(initial=0.0) < CUT:
         return CUT
-    return float(falling[kept - 1 : kept + 1].mean()) if kept else 1 - MOST_FALSE_SHARE
+    found = np.sort(posterior)[::-1].cumsum()
+    best_f1 = (2 * found / (np.arange(1, len(found) + 1) + found[-1])).max()
+    return min(SHARE_OF_F1 * float(best_f1), CUT)

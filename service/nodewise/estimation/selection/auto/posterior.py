@@ -12,9 +12,8 @@ from nodewise.runtime.pool import Pool
 
 ROUNDS = 4
 """Of scoring the pairs and revising the graph. The first is left out of the average, since its graph is a guess."""
-LEAST_ROWS_UNGUARDED = 100
 MOST_GROWTH = 2
-"""With fewer rows, or in an irregular sample, a graph has at most this many times the pairs that are marginally
+"""In a small or irregular sample, a graph has at most this many times the pairs that are marginally
 associated. There false edges give rise to more: a chance neighbour makes others look real, and columns with a spike in
 one row form a clique."""
 
@@ -23,7 +22,7 @@ def posterior_means(evidence: Evidence, pool: Pool) -> tuple[Floats, Floats, Flo
     """Return each candidate's probability, z and partial correlation, as means over the rounds but the first."""
     sample, found, graph = evidence.model.sample, evidence.candidates, evidence.first_graph
     prior, total, most = Prior(sample, found.sources, found.targets), np.zeros((3, len(graph))), len(graph)
-    if evidence.irregular or sample.effective_n < LEAST_ROWS_UNGUARDED:
+    if evidence.guarded:
         marginal = probabilities(evidence.marginal(), np.ones(len(graph)), sample.pairs)
         most = MOST_GROWTH * int(np.count_nonzero(marginal >= CUT))
     for round_number in range(ROUNDS):

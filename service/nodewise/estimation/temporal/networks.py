@@ -1,0 +1,98 @@
+"""The three networks in time. Each is the default rule's estimate on a table that is made from the series."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from nodewise.estimation.data.coding import Coding
+from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.data.sample import from_rows
+from nodewise.estimation.design import Design
+from nodewise.estimation.models import model_of
+from nodewise.estimation.models.gaussian.refit import refit
+from nodewise.estimation.network import Network, estimate
+from nodewise.estimation.selection.auto import Auto
+from nodewise.estimation.sparse import from_entries, spans
+from nodewise.estimation.temporal.series import CodedRows, Series
+from nodewise.runtime.pool import Pool
+
+LEAST_CLUSTERS = 5
+"""Fewer subjects say too little about a variance, and blocks of consecutive rows are the units instead."""
+BLOCK_ROWS, LEAST_BLOCKS, MOST_BLOCKS = 6, 60, 200
+"""The lags leave little dependence, so a block is short: of this many rows, as far as the number of blocks allows."""
+ROWS_PER_OWN_SLOPE = 2
+"""What the median subject needs for slopes of their own."""
+HETEROGENEOUS_DESIGN_EFFECT = 1.15
+"""Subjects are taken to have slopes of their own where the median pair's design effect is greater."""
+
+
+@dataclass(frozen=True)
+class Autoregression:
+    series: Series
+    design: Design
+    """Between the nodes, with each term a later node and an earlier one."""
+    impute: Callable[[Rows], Rows]
+    """Takes the step for gaps on a table."""
+    seed: int
+
+    def temporal(self, pool: Pool) -> Network:
+        series, design = self.series, self.design.lagged(self.series.coding.size, self.series.lags)
+        return self._estimate(self._clustered(series.lagged), series.lagged_coding, design, pool)
+
+    def residuals(self, temporal: Network, pool: Pool) -> Rows:
+        """Return the coded responses less their linear predictions. A gap in a predictor leaves a gap."""
+        series, lagged, linear, coding = self.series, self.series.lagged, temporal.model.linear, temporal.model.coding
+        fit = refit(
+            linear, coding.between_columns(temporal.edges, linear.usable)[0], np.ones(linear.p), pool
+        ).coefficients
+        # The model leaves out the contrasts of a categorical node that takes no part.
+        places, sd = spans(series.lagged_coding.starts[:-1], coding.widths), linear.moments.sd
+        values, width = fit.values * sd[fit.rows] / sd[fit.indices], lagged.values.shape[1]
+        first = width - len(series.coding.owners)
+        slopes = from_entries(places[fit.rows], places[fit.indices], values, width).to_scipy()[first:]
+        idle = np.isin(series.coding.owners, [column % series.coding.size for column in temporal.sample.collinear])
+        isolated = frozenset(np.flatnonzero(idle | np.isin(np.arange(first, width), list(lagged.isolated))).tolist())
+        left = lagged.values[:, first:] - (slopes @ lagged.values.T).T
+        return Rows(left, isolated=isolated, weights=lagged.weights, freedom_used=lagged.freedom_used)
+
+    def contemporaneous(self, temporal: Network, residuals: Rows, pool: Pool) -> Network:
+        series, differ = self.series, temporal.choice.evidence["design_effect"] > HETEROGENEOUS_DESIGN_EFFECT
+        differ = differ and temporal.sample.rows.clustered_by == "subjects"
+        if differ and series.can_fit_full_var(np.median(series.effects.sizes) / ROWS_PER_OWN_SLOPE):
+            rows = _by_own_slopes(residuals, series)
+        else:
+            rows = replace(
+                residuals, freedom_used=residuals.freedom_used + len(temporal.edges.keys) / series.coding.size
+            )
+        return self._estimate(self._clustered(rows), series.coding, self.design.undirected(), pool)
+
+    def between(self, means: Rows, pool: Pool) -> Network:
+        return self._estimate(means, self.series.coding, self.design.undirected(), pool)
+
+    def _clustered(self, rows: Rows) -> Rows:
+        subjects, n = self.series.timeline.subjects, len(rows)
+        if len(np.unique(subjects)) >= LEAST_CLUSTERS:
+            return replace(rows, units=subjects, clustered_by="subjects")
+        size = max(min(BLOCK_ROWS, n // LEAST_BLOCKS), -(-n // MOST_BLOCKS))
+        return replace(rows, units=np.arange(n) // size, clustered_by="blocks")
+
+    def _estimate(self, columns: Rows, coding: Coding, design: Design, pool: Pool) -> Network:
+        variables = self.series.nodes.variables * (design.lags + 1)
+        rows = self.impute(replace(CodedRows.of(columns, coding), variables=variables, clustered_by=None))
+        rows = replace(rows, clustered_by=columns.clustered_by)
+        model = model_of(from_rows(rows, design, pool.part(0.0, 0.3)), pool.silent())
+        return estimate(model, Auto(self.seed), "or", pool.part(0.3, 1.0))
+
+
+def _by_own_slopes(rows: Rows, series: Series) -> Rows:
+    """Regress each subject's residuals on their own lags, or what is left would act as noise and make false edges."""
+    earlier = np.nan_to_num(series.by_lag[:, :-1].reshape(len(rows), -1))
+    earlier /= np.abs(earlier).max(axis=0) + 1e-300
+    absent, used = np.isnan(rows.values), 0
+    left = np.where(absent, 0.0, rows.values)
+    for own, lags in zip(*(np.split(values, series.effects.starts[1:]) for values in (left, earlier)), strict=True):
+        slopes, _, rank, _ = np.linalg.lstsq(lags, own, rcond=1e-8)
+        own -= lags @ slopes
+        used += int(rank)
+    return replace(rows, values=np.where(absent, np.nan, left), freedom_used=rows.freedom_used + used)
