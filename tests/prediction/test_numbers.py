@@ -142,7 +142,7 @@ def test_a_weighted_fit_has_a_weighted_model():
 
 def test_stored_scores_follow_the_ranks_and_extrapolate():
     column = np.exp(ndtri((np.arange(500) + 0.5) / 500))[:, None]
-    step, new = NormalScores.of(np.array([0])).fitted(column, None), np.exp(np.linspace(-2, 4, 13))
+    step, new = NormalScores.of(np.array([0])).fit_transform(column, None)[0], np.exp(np.linspace(-2, 4, 13))
     scores = step.transform(new[:, None])
     assert scores[:, 0] == pytest.approx(np.log(new), abs=0.15)
     assert step.inverse_transform(scores[:, 0], np.zeros(13, int)) == pytest.approx(new)

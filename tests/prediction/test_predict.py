@@ -77,6 +77,12 @@ def test_alpha_is_a_share_of_the_population_that_the_weights_stand_for():
     assert 0.08 < np.mean(result["flagged"]) < 0.12
 
 
+def test_an_extreme_value_in_a_ranked_column_does_not_blunt_it():
+    values = np.exp(simulate("chain", 300, 4, 1).values)
+    values[0, 2] = 1e9
+    assert model_of(values, transform="rank")["scales"] == pytest.approx(np.ones(4), abs=0.03)
+
+
 def test_errors_in_the_rows_fitted_do_not_become_ordinary():
     clean, model = flawed(), model_of(flawed(flaws.wild_cells)[:1000])
     assert np.mean(nodewise.predict(clean[1000:].assign(x3=clean["x3"] + 6), model=model)["flagged"]) > 0.95

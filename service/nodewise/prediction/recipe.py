@@ -1,6 +1,6 @@
 """A model's parameters, from some rows and a graph.
 
-They are estimated on the rows as the stored steps leave them when each comes alone, so that they suit new rows.
+They are estimated on the rows as the stored steps leave them, with no adjustment, so that they suit new rows.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,7 +19,7 @@ from nodewise.estimation.data.normal import Iterate, em_iterates
 from nodewise.estimation.data.sample import LINKED
 from nodewise.estimation.models.gaussian.dempster import precision_with_zeros
 from nodewise.limits import Limits
-from nodewise.prediction.columns import after_steps, coding_of, columns_of
+from nodewise.prediction.columns import coding_of, columns_of
 from nodewise.prediction.discrete import regressed
 from nodewise.prediction.extent import check_columns
 from nodewise.prediction.latent import thresholds_of
@@ -80,13 +80,12 @@ class Recipe:
 
     def fitted(self, rows: Indices, graph: Mask, pool: Pool) -> Model:
         """Covariates and hidden causes are joined to every column."""
-        values = given = self.values[rows]
+        values, given = self.values[rows], self.values[rows]
         weights, shares = self.weights[rows] / self.weights[rows].mean(), self.sampling_weights[rows]
         coding, steps = coding_of(self.variables, self.hidden), []
-        for chosen in self.steps:
-            if (step := chosen.fitted(values, shares)).nodes:
-                steps.append(step)
-                values = after_steps(values, [step])
+        for chosen in (step for step in self.steps if step.changes_cells):
+            step, values[:, chosen.nodes] = chosen.fit_transform(values[:, chosen.nodes], shares)
+            steps.append(step)
         given, columns = np.where(np.isnan(values), np.nan, given), columns_of(values, coding)
         margins = margins_of(columns, np.isin(coding.owners, self.latent), shares)
         moments = standardised(columns, shares)[0]

@@ -22,13 +22,18 @@ class StoredStep(Part, Step):
 
     nodes: list[Position] = Field(fail_fast=True)
 
+    @property
+    def changes_cells(self) -> bool:
+        """False if `transform` does nothing, so that a model need not keep the step."""
+        return bool(self.nodes)
+
     def apply(self, rows: Rows, pool: Pool) -> Rows:
         nodes = np.array(self.nodes, np.int64)
         return rows.with_columns(nodes, self.transform(rows.columns(nodes)))
 
-    def fitted(self, values: Floats, weights: Floats | None) -> Self:
-        """Return the step with what it learns from these rows, which have all columns and these sampling weights."""
-        return self
+    def fit_transform(self, columns: Floats, weights: Floats | None) -> tuple[Self, Floats]:
+        """Return the step with what it learns from the columns of `nodes` and sampling weights, and those changed."""
+        return self, self.transform(columns)
 
     @abstractmethod
     def transform(self, columns: Floats) -> Floats:

@@ -5,7 +5,7 @@ their level in the same way, and need no logarithm.
 """
 
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 
@@ -36,8 +36,9 @@ class LogRatios(StoredStep):
     step: Literal["log_ratios"] = "log_ratios"
     kind: Kind
 
-    def fitted(self, values: Floats, weights: Floats | None) -> Self:
-        return self if self.kind in ("reads", "shares") else self.model_copy(update={"nodes": []})
+    @property
+    def changes_cells(self) -> bool:
+        return self.kind in ("reads", "shares")
 
     def transform(self, columns: Floats) -> Floats:
         if self.kind == "shares":

@@ -95,8 +95,9 @@ class NormalScores(StoredStep):
             return columns
         return np.where((columns < self._fences[0]) | (columns > self._fences[1]), np.nan, columns)
 
-    def fitted(self, values: Floats, weights: Floats | None) -> Self:
-        return type(self)(nodes=self.nodes, quantiles=[Quantiles.of(values[:, node], weights) for node in self.nodes])
+    def fit_transform(self, columns: Floats, weights: Floats | None) -> tuple[Self, Floats]:
+        step = type(self)(nodes=self.nodes, quantiles=[Quantiles.of(column, weights) for column in columns.T])
+        return step, normal_scores(columns, weights=weights)
 
     @cached_property
     def _arrays(self) -> tuple[Indices, Floats, Floats, Floats]:
