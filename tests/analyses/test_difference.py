@@ -139,3 +139,38 @@ def test_among_several_groups_the_one_that_differs_is_named():
 def test_groups_that_share_their_subjects_get_a_paired_test(inputs):
     result = nodewise.difference(inputs / "paired.csv", group="time", permutations=19)
     assert (result["resampled_by"], result["paired"]) == ("subjects", True)
+
+
+def floored(seed, link=0.6):
+    """Items from 0 to 3 of one chain, on which the second group lies 1.5 standard deviations higher."""
+    z, arm = np.random.default_rng(seed).standard_normal((3000, 5)), np.arange(3000) % 2
+    for column in range(1, 5):
+        slope = np.where(arm * (column == 1), link, 0.6)
+        z[:, column] = slope * z[:, column - 1] + np.sqrt(1 - slope**2) * z[:, column]
+    items = np.digitize(z + 1.5 * arm[:, None], [0.8, 1.5, 2.2])
+    return {**dict(zip("abcde", items.T, strict=True)), "arm": arm}
+
+
+def test_a_floor_effect_is_no_difference_unless_the_readings_are_taken_as_they_are():
+    def p_values(**options):
+        results = (nodewise.difference(floored(seed), group="arm", permutations=19, **options) for seed in range(12))
+        return np.array([[result[test]["p_value"] for test in ("structure", "strength")] for result in results])
+
+    assert (p_values() <= 0.05).sum(axis=0).max() <= 2
+    assert (p_values(skip_steps=["coarse_readings"])[:, 1] <= 0.05).sum() >= 8
+
+
+def test_a_real_difference_shows_through_a_floor_effect():
+    result = nodewise.difference(floored(0, link=0.3), group="arm", permutations=99)
+    assert [(edge["source"], edge["target"]) for edge in result["edges"] if edge["p_value"] <= 0.05] == [("a", "b")]
+    assert "skip_steps=coarse_readings" in result["preparation"][-1]["message"]
+
+
+def test_uneven_weights_in_a_small_group_are_no_difference():
+    def p_value(seed):
+        random, arm = np.random.default_rng(seed), np.arange(1000) < 200
+        columns = dict(zip("abcde", random.standard_normal((1000, 5)).cumsum(axis=1).T, strict=True))
+        table = {**columns, "arm": arm, "w": np.where(arm, 50 * random.lognormal(size=1000), 1.0)}
+        return nodewise.difference(table, group="arm", weights="w", permutations=19)["structure"]["p_value"]
+
+    assert np.mean(list(map(p_value, range(40)))) == pytest.approx(0.525, abs=0.12)

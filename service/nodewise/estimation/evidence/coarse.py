@@ -23,10 +23,12 @@ LEAST_Z_RETESTED = 1.5
 """A pair under this |z| is too improbable for the correction to matter."""
 CLEAR_LATENT_Z = 2.0
 """The edges that reach this on the latent scale show how strong a typical edge is."""
-NO_POWER, FULL_POWER = 2.0, 4.0
+NO_POWER, FULL_POWER = 1.5, 4.5
 """The correction grows from nothing to its full size as a typical edge's expected latent z goes between these."""
 MOST_TYPICAL_EDGE = 0.3
 """A larger typical partial correlation would let a few very strong edges set the standard for the weak ones."""
+ONE_END_ALLOWANCE = 1.1
+"""The latent z comes from one end alone, and is multiplied by this before it is compared with a pooled one."""
 RIDGE = 4.0
 """This over the root of n is the share of each reading's noise that is left in. It steadies the latent regressions."""
 
@@ -61,6 +63,7 @@ class CoarseCorrection:
             clear = ((latent - 1) * errors)[graph[due] & (latent > CLEAR_LATENT_Z)]
             typical = min(float(np.median(clear)), MOST_TYPICAL_EDGE) if len(clear) else 0.0
             power = ((typical / errors - NO_POWER) / (FULL_POWER - NO_POWER)).clip(0.0, 1.0)
+            latent *= ONE_END_ALLOWANCE
         z = z.copy()
         z[due] -= np.sign(z[due]) * biased * power * np.maximum(np.abs(z[due]) - np.maximum(latent, 0.0), 0.0)
         return z
