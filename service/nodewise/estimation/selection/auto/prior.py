@@ -81,7 +81,7 @@ def _rates(
     near_density = (closed + SHAPE_PSEUDOCOUNT * density) / (near_pairs + SHAPE_PSEUDOCOUNT)
     far_density = (edges - closed + 0.5) / (max(pairs - near_pairs, 0) + 1)
     # The degrees already account for isolated nodes, whose pairs would make any dense graph seem clustered.
-    joined, nodes = np.count_nonzero(degrees), np.count_nonzero(roles)
+    joined, nodes = int(np.count_nonzero(degrees)), int(np.count_nonzero(roles))
     far_pairs = pairs * joined * (joined - 1) / max(nodes * (nodes - 1), 1) - near_pairs
     contrast = (
         1 - (edges - closed + SHAPE_PSEUDOCOUNT * density) / (max(far_pairs, 0) + SHAPE_PSEUDOCOUNT) / near_density
