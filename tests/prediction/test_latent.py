@@ -74,6 +74,23 @@ def test_cuts_are_filled_at_least_as_well_as_on_their_own_scale(name):
     assert latent["covered"] > 0.93
 
 
+def test_a_covariate_shifts_the_latent_variables():
+    age = np.random.default_rng(2).standard_normal(10_000)
+    table = cut(0.8 * drawn(10_000) + 0.6 * age[:, None]).assign(age=age)
+    model = nodewise.fit(table, polychoric=True, covariates="age", model=True)
+    result = nodewise.predict([{"yes": None, "age": -1}, {"yes": None, "age": 2}], model=model, expected=True)
+    assert result["probabilities"]["yes"]["1"] == pytest.approx(norm.sf(0.8, [-0.6, 1.2], 0.8), abs=0.03)
+
+
+def test_an_amount_is_filled_at_its_mean_with_its_zeros():
+    table = pd.DataFrame({"amount": np.maximum((latent := drawn(10_000))[:, 0], 0), "x": latent[:, 1]})
+    model, x, sd = nodewise.fit(table, polychoric=True, model=True), np.array([-2.0, 0.0, 2.0]), 0.51**0.5
+    result = nodewise.predict({"amount": np.full(3, np.nan), "x": x}, model=model, expected=True)
+    expected = 0.7 * x * norm.cdf(0.7 * x / sd) + sd * norm.pdf(0.7 * x / sd)
+    assert np.array(result["completed"])[:, 0] == pytest.approx(expected, abs=0.04)
+    assert result["lower"][1][0] == 0
+
+
 @pytest.mark.parametrize("wild", [60, -1e308])
 def test_a_value_off_the_scale_is_wild(wild):
     values = simulate("chain", 400, 5, 0).values.round().clip(-2, 2)

@@ -76,7 +76,7 @@ def _requests() -> Iterator[tuple[str, dict[str, Any]]]:
     values[:, :4] = np.digitize(values[:, :4], [-1, 0.5]) // [1, 2, 2, 1]
     mixed = {"data": values.tolist(), "names": list("abcdefgh")}
     yield "fit", {**mixed, "options": {"categorical": ["a"], "path": True}}
-    yield "fit", {**mixed, "options": {"polychoric": True}}
+    yield "fit", {**mixed, "options": {"polychoric": True, "model": True}}
     yield "simulate", {"options": {"temporal": True}}
     yield "fit", {"correlation": np.corrcoef(_values(*_SHAPES[0]).T).tolist(), "options": {"n_samples": 60}}
 
