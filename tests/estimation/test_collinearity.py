@@ -3,7 +3,7 @@ import pytest
 
 from nodewise.errors import Cancelled
 from nodewise.estimation.data import gram
-from nodewise.estimation.data.elimination import dependent_columns
+from nodewise.estimation.data.collinearity import dependent_columns
 from nodewise.estimation.data.rows import Rows
 from nodewise.estimation.data.sample import from_rows
 from nodewise.estimation.design import Design

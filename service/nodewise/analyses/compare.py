@@ -14,8 +14,8 @@ from nodewise.errors import InputError
 from nodewise.estimation import glasso
 from nodewise.estimation.data.sample import Sample
 from nodewise.estimation.forecast import BYTES_PER_COEFFICIENT
-from nodewise.estimation.inference.exact import exact_test
 from nodewise.estimation.inference.fdr import benjamini_hochberg
+from nodewise.estimation.inference.pair_test import exact_test
 from nodewise.estimation.models.base import NodeModel
 from nodewise.estimation.network import Network, estimate_without_combinations
 from nodewise.estimation.pairs import ends_of

@@ -8,10 +8,9 @@ from nodewise.arrays import Indices
 from nodewise.declaration import Analysis
 from nodewise.errors import option_error
 from nodewise.estimation.data.sample import Sample
-from nodewise.estimation.forecast import BYTES_PER_COEFFICIENT
+from nodewise.estimation.forecast import BYTES_PER_COEFFICIENT, sample_cost, solving_seconds
 from nodewise.estimation.inference.fdr import Tested, benjamini_hochberg
 from nodewise.estimation.inference.testing import ROWS_PER_NODE_FOR_EXACT, testing_of
-from nodewise.estimation.models.gaussian.forecast import sample_cost, solving_seconds
 from nodewise.estimation.pairs import ends_of, keys_of
 from nodewise.exports import INFERENCE_FORMATS, AnyResult
 from nodewise.findings import Finding, listed, warnings_first

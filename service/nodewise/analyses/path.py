@@ -7,10 +7,9 @@ import numpy as np
 from nodewise.arrays import Indices
 from nodewise.declaration import Analysis
 from nodewise.diagnostics.checks.convergence import convergence_findings
-from nodewise.estimation.forecast import BYTES_PER_COEFFICIENT
+from nodewise.estimation.forecast import BYTES_PER_COEFFICIENT, sample_cost, solving_seconds
 from nodewise.estimation.graph.edges import Edges, graph_of
 from nodewise.estimation.models.base import Regressions
-from nodewise.estimation.models.gaussian.forecast import sample_cost, solving_seconds
 from nodewise.estimation.path import along_grid, default_grid
 from nodewise.estimation.resampling.replicates import Tally
 from nodewise.estimation.units import on_scale_fitted

@@ -11,8 +11,7 @@ from nodewise.declaration import Analysis
 from nodewise.diagnostics.report import fit_findings
 from nodewise.errors import option_error
 from nodewise.estimation import stability as resampled
-from nodewise.estimation.forecast import BYTES_PER_COEFFICIENT, Shape
-from nodewise.estimation.models.gaussian.forecast import sample_cost
+from nodewise.estimation.forecast import BYTES_PER_COEFFICIENT, Shape, sample_cost
 from nodewise.estimation.network import WORTH_LISTING, expected_graph
 from nodewise.estimation.pairs import looked_up
 from nodewise.estimation.resampling.intervals import MOST_COMPARED, Ordering

@@ -16,8 +16,7 @@ from nodewise.diagnostics.checks.temporal import (
 )
 from nodewise.errors import option_error
 from nodewise.estimation.data.missing import TooFewSharedRows
-from nodewise.estimation.forecast import Effort, Shape
-from nodewise.estimation.models import fit_cost
+from nodewise.estimation.forecast import Effort, Shape, fit_cost
 from nodewise.estimation.network import Network
 from nodewise.estimation.temporal.between import Means, subject_means
 from nodewise.estimation.temporal.networks import Autoregression

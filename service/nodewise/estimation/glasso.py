@@ -17,7 +17,7 @@ from nodewise.errors import InputError
 from nodewise.estimation.data.gram import Screen, unscreened
 from nodewise.estimation.data.sample import Sample
 from nodewise.estimation.models.gaussian.solver.covariance import read_off, start_from, sweep
-from nodewise.estimation.models.gaussian.solver.terms import Terms
+from nodewise.estimation.models.gaussian.solver.support import Terms
 from nodewise.estimation.pairs import keys_of
 from nodewise.estimation.selection.choice import CriterionPath
 from nodewise.estimation.selection.grid import chance_penalty
@@ -28,7 +28,7 @@ MOST_NODES = 1_000
 MOST_SECONDS = 60
 """Of CPU time, for all penalties together."""
 
-_GRID = np.geomspace(1, 0.01, 100)
+_GRID = np.geomspace(1, 0.01, 100)  # times the largest correlation, as in qgraph
 _MOST_NODES_ON_WHOLE_GRID = 100
 _TURNED_AFTER = 0.6
 """The search ends at this share of the best penalty so far."""

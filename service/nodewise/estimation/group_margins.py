@@ -9,9 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.estimation.data.definiteness import positive_semi_definite
 from nodewise.estimation.data.latent import LatentScale, Margins, latent_correlations, observed_correlations
-from nodewise.estimation.data.moments import Moments
+from nodewise.estimation.data.moments import Moments, positive_semi_definite
 from nodewise.estimation.data.rows import Rows
 from nodewise.estimation.data.sample import Sample, from_correlation
 from nodewise.estimation.design import Design

@@ -12,7 +12,7 @@ import nodewise.preparation.steps  # noqa: F401 (each step's file defines its st
 from nodewise.arrays import Floats, Indices
 from nodewise.errors import InputError, error_at, pointer_token
 from nodewise.estimation.data.coding import Coding
-from nodewise.estimation.data.definiteness import is_positive_definite
+from nodewise.estimation.data.moments import is_positive_definite
 from nodewise.estimation.data.normal import Normal
 from nodewise.findings import Finding, listed, quoted
 from nodewise.prediction.columns import coding_of, written_levels

@@ -11,10 +11,9 @@ import numpy as np
 
 from nodewise import __version__
 from nodewise.arrays import Floats, Indices, Mask
-from nodewise.estimation.data.definiteness import positive_semi_definite
 from nodewise.estimation.data.latent import LatentScale, Margins, latent_correlations, margins_of
 from nodewise.estimation.data.missing import standardised
-from nodewise.estimation.data.moments import normalised, reciprocal
+from nodewise.estimation.data.moments import normalised, positive_semi_definite, reciprocal
 from nodewise.estimation.data.normal import Iterate, em_iterates
 from nodewise.estimation.data.sample import LINKED
 from nodewise.estimation.models.gaussian.dempster import precision_with_zeros

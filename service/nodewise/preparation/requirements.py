@@ -4,8 +4,7 @@ from typing import Any
 
 from nodewise import __version__
 from nodewise.estimation.data.targets import share_regressed
-from nodewise.estimation.forecast import Shape
-from nodewise.estimation.models import fit_cost
+from nodewise.estimation.forecast import Shape, fit_cost
 from nodewise.estimation.network import Network
 from nodewise.estimation.selection.choice import TuningRule
 from nodewise.limits import Limits, check_limit

@@ -9,7 +9,7 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices
 from nodewise.estimation import units
-from nodewise.estimation.data.definiteness import is_positive_definite
+from nodewise.estimation.data.moments import is_positive_definite
 from nodewise.estimation.data.rows import Rows
 from nodewise.estimation.data.sample import Sample
 from nodewise.estimation.graph.edges import Edges

@@ -14,7 +14,7 @@ from nodewise.estimation.design import Design
 from nodewise.estimation.graph.edges import Edges
 from nodewise.estimation.models import model_of
 from nodewise.estimation.models.base import TOLERANCE
-from nodewise.estimation.models.glm.patterns import patterns
+from nodewise.estimation.models.glm.solver import patterns
 from nodewise.estimation.network import estimate
 from nodewise.estimation.selection.auto import Auto
 from nodewise.runtime.pool import SERIAL

@@ -6,8 +6,7 @@ import numpy as np
 
 from nodewise.arrays import Floats
 from nodewise.errors import Fault, InputError
-from nodewise.estimation.data.definiteness import positive_semi_definite
-from nodewise.estimation.data.moments import Moments, normalised
+from nodewise.estimation.data.moments import Moments, normalised, positive_semi_definite
 from nodewise.estimation.data.sample import Sample, from_correlation
 from nodewise.estimation.design import Design
 from nodewise.findings import quoted

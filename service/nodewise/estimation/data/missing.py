@@ -9,8 +9,13 @@ from nodewise.arrays import Floats, Indices
 from nodewise.errors import InputError, option_error
 from nodewise.estimation.cholesky import DEPENDENT
 from nodewise.estimation.data.collinearity import Sources
-from nodewise.estimation.data.definiteness import is_positive_definite, positive_semi_definite
-from nodewise.estimation.data.moments import Moments, normalised, reciprocal
+from nodewise.estimation.data.moments import (
+    Moments,
+    is_positive_definite,
+    normalised,
+    positive_semi_definite,
+    reciprocal,
+)
 from nodewise.estimation.data.normal import em_iterates
 from nodewise.estimation.data.rows import GapMethod, Rows
 from nodewise.runtime.pool import Pool

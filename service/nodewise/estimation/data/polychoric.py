@@ -24,7 +24,7 @@ MOST_WHOLE_LEVELS = 7
 _POINTS, _WEIGHTS = np.polynomial.legendre.leggauss(20)
 _FAR = 9.0
 """Stands for the thresholds at either infinity."""
-_LARGEST = 0.999
+_LARGEST = 0.999  # a correlation of 1 would make the matrix singular
 _SETTLED = 1e-6
 
 

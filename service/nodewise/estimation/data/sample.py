@@ -9,11 +9,17 @@ from nodewise.arrays import Floats, Indices, Mask, Singles
 from nodewise.errors import InputError
 from nodewise.estimation.data import collinearity, gram
 from nodewise.estimation.data.coding import Coding
-from nodewise.estimation.data.definiteness import positive_semi_definite
 from nodewise.estimation.data.gram import Gram
 from nodewise.estimation.data.latent import LatentScale
 from nodewise.estimation.data.missing import estimate_incomplete
-from nodewise.estimation.data.moments import Moments, correlate, standard_rows, unit_columns, weighted_unit_columns
+from nodewise.estimation.data.moments import (
+    Moments,
+    correlate,
+    positive_semi_definite,
+    standard_rows,
+    unit_columns,
+    weighted_unit_columns,
+)
 from nodewise.estimation.data.rows import GapMethod, Rows
 from nodewise.estimation.data.targets import around_targets, spares_nodes
 from nodewise.estimation.design import Design

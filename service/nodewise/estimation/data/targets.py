@@ -17,7 +17,7 @@ from nodewise.estimation.graph.edges import Edges
 MOST_NODES_FITTED_WHOLE = 1_000
 """Up to here the whole fit takes a moment, and the targets get exactly the edges that it gives them."""
 
-_LEAST_CORRELATES = 20
+_LEAST_CORRELATES = 20  # of each target are regressed, since they could select it
 _TARGETS_AT_ONCE = 64
 
 

@@ -14,8 +14,15 @@ from nodewise.estimation.data.gram import Gram
 from nodewise.estimation.graph.edges import partners_of
 from nodewise.estimation.models.base import NodeModel
 from nodewise.estimation.models.gaussian.regressions import terms_of
-from nodewise.estimation.models.gaussian.solver.support import Support, append, dot, empty_support, entry, forward
-from nodewise.estimation.models.gaussian.solver.terms import Terms
+from nodewise.estimation.models.gaussian.solver.support import (
+    Support,
+    Terms,
+    append,
+    dot,
+    empty_support,
+    entry,
+    forward,
+)
 from nodewise.runtime.compiled import ZERO, kernel, step
 from nodewise.runtime.pool import Pool
 

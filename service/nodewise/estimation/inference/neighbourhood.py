@@ -196,8 +196,8 @@ def _whiten(lower: Floats, members: Indices, block: Floats, row_of: Indices, whi
                 others[k] -= target[k] * target[k]
 
 
-_STRICT = 0.05
-_PATIENCE = 10.0
+_STRICT = 0.05  # the unrelated columns that a node's strict selection admits on average
+_PATIENCE = 10.0  # a path ends once its criterion is this far above its minimum
 
 
 def neighbourhood_test(sample: Sample, pool: Pool) -> tuple[Sample, NeighbourhoodTest]:

@@ -10,11 +10,11 @@ from nodewise.estimation.models.base import NodeModel
 from nodewise.estimation.selection.choice import CriterionPath
 from nodewise.runtime.pool import Pool
 
-RATIO = 0.9
+RATIO = 0.9  # between successive penalties
 _STRETCH = 6
-_TURNED_AFTER = 4
-_DEPTH = 1e-4
-_NEGLIGIBLE = 1e-3
+_TURNED_AFTER = 4  # steps for which a criterion must stay above its best
+_DEPTH = 1e-4  # the last penalty as a share of the first, as in glmnet
+_NEGLIGIBLE = 1e-3  # a smaller fall at the end of the grid is not reported
 
 Criterion = Callable[[Floats, Pool], Floats]
 """From penalties (steps x nodes; infinity where not needed) to layers x steps x nodes. Layer 0 is the

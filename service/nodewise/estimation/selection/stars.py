@@ -19,9 +19,9 @@ from nodewise.estimation.resampling.scheme import RowScheme
 from nodewise.estimation.selection.choice import Choice, CriterionPath, TuningRule, option
 from nodewise.runtime.pool import Pool
 
-_RATIO = 0.85
+_RATIO = 0.85  # between successive penalties
 _STRETCH = 2
-_MOST_EDGES = 1_000_000
+_MOST_EDGES = 1_000_000  # in a subsample's graph, at which the grid ends
 
 
 @dataclass(frozen=True)

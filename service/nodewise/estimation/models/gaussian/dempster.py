@@ -9,7 +9,7 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.estimation.cholesky import factorise, solve
-from nodewise.estimation.data.definiteness import is_positive_definite
+from nodewise.estimation.data.moments import is_positive_definite
 from nodewise.estimation.sparse import offsets
 from nodewise.runtime.compiled import kernel
 from nodewise.runtime.pool import Pool

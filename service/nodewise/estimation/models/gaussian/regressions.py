@@ -13,8 +13,7 @@ from nodewise.estimation.graph.edges import Edges
 from nodewise.estimation.models.base import Regressions
 from nodewise.estimation.models.gaussian.solver.homotopy import Homotopy, follow_nodes
 from nodewise.estimation.models.gaussian.solver.lasso import solve_nodes
-from nodewise.estimation.models.gaussian.solver.support import dot, entry
-from nodewise.estimation.models.gaussian.solver.terms import Terms
+from nodewise.estimation.models.gaussian.solver.support import Terms, dot, entry
 from nodewise.estimation.quadratic import minimise, violation
 from nodewise.estimation.sparse import Sparse, from_entries, offsets, stacked
 from nodewise.runtime.compiled import kernel

@@ -1,5 +1,9 @@
 """Neighbourhood selection with each node's own likelihood (Ravikumar, Wainwright and Lafferty 2010; Yang and others
 2014): logistic for a binary node, multinomial for a categorical one, Poisson for a count and Gaussian for the rest.
+
+Edge weights are partial correlations between the nodes' columns, so that they can be compared across types. A canonical
+link leaves residuals that are uncorrelated with the predictors, so least squares of a node on its neighbours is also
+that of its fitted means on them. Unlike log odds, these slopes stay finite where levels are separated.
 """
 
 from dataclasses import dataclass, replace
@@ -12,16 +16,17 @@ from nodewise.errors import InputError
 from nodewise.estimation.data.coding import Coding
 from nodewise.estimation.data.collinearity import Sources
 from nodewise.estimation.data.sample import Sample, coded
-from nodewise.estimation.graph.edges import Edges
+from nodewise.estimation.graph.edges import Edges, edges_of
 from nodewise.estimation.models.base import Refit, Regressions
 from nodewise.estimation.models.gaussian.model import GaussianModel
+from nodewise.estimation.models.gaussian.refit import refit
 from nodewise.estimation.models.glm import regressions
 from nodewise.estimation.models.glm.columns import Columns, columns_of
 from nodewise.estimation.models.glm.families import GAUSSIAN, MULTINOMIAL
 from nodewise.estimation.models.glm.path import held_out_losses, largest_penalties, lasso_path
 from nodewise.estimation.models.glm.regressions import Lasso
 from nodewise.estimation.models.glm.solver import Aim
-from nodewise.estimation.models.glm.weights import linear_refit
+from nodewise.estimation.pairs import looked_up
 from nodewise.estimation.sparse import Sparse
 from nodewise.runtime.pool import SERIAL, Pool
 
@@ -125,3 +130,36 @@ def _determined(sample: Sample, coding: Coding, linear: Sample) -> Sources:
             sources = {int(coding.owners[source]) for column in own for source in linear.collinear.get(column, ())}
             found[node] = tuple(sorted(sources - {node}))
     return found
+
+
+def linear_refit(
+    sample: Sample, coding: Coding, linear: Sample, edges: Edges, stand_in_unexplained: Floats, pool: Pool
+) -> Refit:
+    """With a categorical end, the weight is the root mean square of the partial canonical correlations (Cramer's V),
+    and a coefficient is the length of the pair's slopes."""
+    if not coding.contrasts:
+        return refit(sample, edges, stand_in_unexplained, pool)
+    owners, widths, count = coding.owners, coding.widths, len(edges.sources)
+    between, origins = coding.between_columns(edges, linear.usable)
+    fit = refit(linear, between, stand_in_unexplained[owners], pool)
+    slopes = edges_of(fit.coefficients)
+    products = looked_up(between.keys, slopes.keys, slopes.forward * slopes.backward)
+    if (predictors := sample.design.predictors) is not None:
+        products = np.where((predictors[edges.sources] & predictors[edges.targets])[origins], products, fit.weights**2)
+    ranks = np.bincount(owners, linear.usable)
+    squares = np.bincount(origins, products, count) / np.maximum(
+        np.minimum(ranks[edges.sources], ranks[edges.targets]), 1
+    )
+    signed = sample.signed(edges.sources, edges.targets)
+    weights = np.where(signed, np.bincount(origins, fit.weights, count), np.sqrt(np.clip(squares, 0.0, 1.0)))
+    forward, backward = (
+        np.where(signed, np.bincount(origins, side, count), np.sqrt(np.bincount(origins, side**2, count)))
+        for side in (looked_up(between.keys, slopes.keys, values) for values in (slopes.forward, slopes.backward))
+    )
+    coefficients = edges._replace(forward=forward, backward=backward).adjacency()
+    return Refit(
+        coefficients if predictors is None else coefficients.where(predictors[coefficients.indices]),
+        np.bincount(owners, fit.unexplained) / widths,
+        np.bincount(owners, ~fit.refitted) == 0,
+        weights,
+    )

@@ -25,7 +25,7 @@ OPENING_SHARE = 0.3
 SECOND_SIDE_SHARE = 0.01
 """Of the utility of a pair that the other end already selects."""
 
-_EASINGS, _EASING = 4, 8.0
+_EASINGS, _EASING = 4, 8.0  # a restricted lasso is tried so often, with penalties divided by this
 
 
 class Matching:

@@ -11,8 +11,15 @@ from nodewise.estimation.cholesky import DEPENDENT
 from nodewise.estimation.data.gram import Gram
 from nodewise.estimation.models.gaussian.solver.gradient import positive_places
 from nodewise.estimation.models.gaussian.solver.lasso import descend, keep_largest
-from nodewise.estimation.models.gaussian.solver.support import Support, append, dot, empty_support
-from nodewise.estimation.models.gaussian.solver.terms import Scratch, Terms, empty_scratch
+from nodewise.estimation.models.gaussian.solver.support import (
+    Scratch,
+    Support,
+    Terms,
+    append,
+    dot,
+    empty_scratch,
+    empty_support,
+)
 from nodewise.runtime.compiled import ZERO, kernel, step
 
 _FIRST_BATCH = 8

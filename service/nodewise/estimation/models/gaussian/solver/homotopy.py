@@ -15,14 +15,18 @@ from nodewise.estimation.data.gram import Gram
 from nodewise.estimation.models.gaussian.solver import gradient
 from nodewise.estimation.models.gaussian.solver.lasso import doubled
 from nodewise.estimation.models.gaussian.solver.support import (
+    Scratch,
     Support,
+    Terms,
     append,
+    begin,
+    empty_scratch,
     empty_support,
+    finish,
     least_squares,
     remove,
     solve,
 )
-from nodewise.estimation.models.gaussian.solver.terms import Scratch, Terms, begin, empty_scratch, finish
 from nodewise.runtime.compiled import kernel, step
 
 

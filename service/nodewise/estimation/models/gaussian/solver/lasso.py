@@ -14,8 +14,18 @@ from nodewise.arrays import Floats, Indices
 from nodewise.estimation.cholesky import DEPENDENT
 from nodewise.estimation.data.gram import Gram
 from nodewise.estimation.models.gaussian.solver import gradient
-from nodewise.estimation.models.gaussian.solver.support import Support, append, empty_support, remove, solve
-from nodewise.estimation.models.gaussian.solver.terms import Scratch, Terms, begin, empty_scratch, finish
+from nodewise.estimation.models.gaussian.solver.support import (
+    Scratch,
+    Support,
+    Terms,
+    append,
+    begin,
+    empty_scratch,
+    empty_support,
+    finish,
+    remove,
+    solve,
+)
 from nodewise.runtime.compiled import kernel, step
 
 _ADMIT_ABOVE = 1e-10
