@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import minimize
 from scipy.stats import multivariate_normal, norm
 
 import nodewise
@@ -79,7 +80,8 @@ def test_a_covariate_shifts_the_latent_variables():
     table = cut(0.8 * drawn(10_000) + 0.6 * age[:, None]).assign(age=age)
     model = nodewise.fit(table, polychoric=True, covariates="age", model=True)
     result = nodewise.predict([{"yes": None, "age": -1}, {"yes": None, "age": 2}], model=model, expected=True)
-    assert result["probabilities"]["yes"]["1"] == pytest.approx(norm.sf(0.8, [-0.6, 1.2], 0.8), abs=0.03)
+    probit = minimize(lambda b: -norm.logcdf((2 * table["yes"] - 1) * (b[0] + b[1] * age)).sum(), [0, 0]).x
+    assert result["probabilities"]["yes"]["1"] == pytest.approx(norm.cdf(probit @ [[1, 1], [-1, 2]]), abs=0.01)
 
 
 def test_an_amount_is_filled_at_its_mean_with_its_zeros():

@@ -15,9 +15,9 @@ from nodewise.limits import Limits, check_limit
 from nodewise.prediction import tails
 from nodewise.prediction.cells import Cells, gap_counts, in_chunks, seconds_by_row
 from nodewise.prediction.columns import as_written
+from nodewise.prediction.density import plain_scores
 from nodewise.prediction.extent import check_columns
 from nodewise.prediction.model import Model, findings_about
-from nodewise.prediction.plain import plain_scores
 from nodewise.preparation.requirements import settings_of
 from nodewise.results.digest import Digest, Listing
 from nodewise.runtime.context import Context
