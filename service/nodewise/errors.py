@@ -48,3 +48,31 @@ def option_error(option: str, message: str) -> InputError:
 def pointer_token(key: str) -> str:
     """Users' text as one step of a JSON pointer."""
     return key[:60].replace("~", "~0").replace("/", "~1")
+
+
+class Busy(NodewiseError):
+    """Too much is waiting."""
+
+
+class MemoryExceeded(LimitError):
+    """The work would not fit in memory even if nothing else ran."""
+
+
+class Unavailable(NodewiseError):
+    """Something that the work needs is lacking for now."""
+
+
+class MemoryTaken(Unavailable):
+    """Other work holds the memory."""
+
+
+class JobsUnavailable(Unavailable):
+    """Jobs cannot be stored or cannot run."""
+
+
+class NotReady(Unavailable):
+    """The service is starting or stopping."""
+
+
+class DeadlinePassed(Cancelled):
+    """The work took longer than a direct call may."""

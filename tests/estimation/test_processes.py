@@ -7,7 +7,7 @@ import pytest
 
 from nodewise.errors import Cancelled
 from nodewise.runtime import timing
-from nodewise.runtime.capacity.memory import MIB, MemoryBudget
+from nodewise.runtime.memory import MIB, MemoryBudget
 from nodewise.runtime.pool import Pool
 from nodewise.runtime.processes import HELPER_MEMORY, Helpers
 

@@ -7,6 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from nodewise.analyses import analysis_named
+from nodewise.errors import Busy, Unavailable
 from nodewise.jobs.database import CHUNKS, VERSION
 from nodewise.jobs.records import RESULT, NoSuchJob
 from nodewise.jobs.runner import Runner
@@ -14,8 +15,7 @@ from nodewise.jobs.store import Store
 from nodewise.jobs.submission import job_for
 from nodewise.requests.request import DATA, Request
 from nodewise.runtime import timing
-from nodewise.runtime.capacity.refusals import Busy, Unavailable
-from nodewise.runtime.capacity.resources import Resources
+from nodewise.runtime.resources import Resources
 from nodewise.settings import Settings
 from tests.servers import ENDLESS, WELLBEING
 

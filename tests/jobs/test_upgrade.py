@@ -13,7 +13,7 @@ from nodewise.jobs.store import Store
 from nodewise.jobs.submission import job_for
 from nodewise.requests.handler import Handler
 from nodewise.requests.request import DATA, Request
-from nodewise.runtime.capacity.resources import Resources
+from nodewise.runtime.resources import Resources
 from nodewise.settings import Settings
 from tests.jobs.released_store import restore
 

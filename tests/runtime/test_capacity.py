@@ -2,10 +2,9 @@ import threading
 
 import pytest
 
-from nodewise.errors import Cancelled, LimitError
-from nodewise.runtime.capacity.lanes import Lanes, Turn
-from nodewise.runtime.capacity.memory import Claim, MemoryBudget
-from nodewise.runtime.capacity.refusals import Busy, Unavailable
+from nodewise.errors import Busy, Cancelled, LimitError, Unavailable
+from nodewise.runtime.lanes import Lanes, Turn
+from nodewise.runtime.memory import Claim, MemoryBudget
 from tests.servers import wait_for
 
 
@@ -33,7 +32,7 @@ def test_a_process_that_has_grown_leaves_less_for_work(monkeypatch):
     budget, totals = MemoryBudget(2**31), []
     usual = budget.total
     for resident in (300, 700, 800):
-        monkeypatch.setattr("nodewise.runtime.capacity.memory.resident_memory", lambda size=resident: size * 2**20)
+        monkeypatch.setattr("nodewise.runtime.memory.resident_memory", lambda size=resident: size * 2**20)
         budget.measure_process()
         totals.append(budget.total)
     assert usual == totals[0] > totals[1] == totals[2] + 100 * 2**20

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from nodewise.runtime.capacity.machine import memory_limit
+from nodewise.runtime.memory import memory_limit
 from nodewise.runtime.portable import choose_cpu
 from tests.conftest import ROOT
 
@@ -25,9 +25,9 @@ import concurrent.futures.thread, joblib, logging, random
 joblib.cpu_count()
 del os.register_at_fork, os.sysconf
 sys.modules["resource"] = None
-from nodewise.runtime.capacity import machine
-machine.ctypes = type("ctypes", (), {"CDLL": staticmethod(open_library)})
-machine.tune_allocator(), machine.return_free_memory()
+from nodewise.runtime import memory
+memory.ctypes = type("ctypes", (), {"CDLL": staticmethod(open_library)})
+memory.tune_allocator(), memory.return_free_memory()
 import nodewise.runtime.threads
 from nodewise.cli import main
 main()
@@ -73,8 +73,8 @@ def test_a_containers_memory_limit_is_found(monkeypatch, tmp_path, line, file):
     (tmp_path / file).write_text("123456789\n")
     (tmp_path / "memory.max").write_text("max\n")
     (tmp_path / "own").write_text(f"{line}\n")
-    monkeypatch.setattr("nodewise.runtime.capacity.machine._CGROUPS", tmp_path)
-    monkeypatch.setattr("nodewise.runtime.capacity.machine._OWN_CGROUPS", tmp_path / "own")
+    monkeypatch.setattr("nodewise.runtime.memory._CGROUPS", tmp_path)
+    monkeypatch.setattr("nodewise.runtime.memory._OWN_CGROUPS", tmp_path / "own")
     assert memory_limit() == 123456789
 
 

@@ -6,7 +6,7 @@ from fastapi import Request
 
 from nodewise.api.problems import Refusal
 from nodewise.errors import Cancelled, LimitError
-from nodewise.runtime.capacity.memory import Claim
+from nodewise.runtime.memory import Claim
 from nodewise.settings import Settings
 
 

@@ -10,15 +10,14 @@ from typing import Any, TypeVar
 from fastapi import Request
 
 from nodewise.api.bodies import receive_body
-from nodewise.errors import Cancelled, NodewiseError
+from nodewise.errors import Cancelled, DeadlinePassed, MemoryTaken, NodewiseError, NotReady
 from nodewise.requests.handler import Handler
 from nodewise.requests.request import DATA
 from nodewise.runtime import timing
-from nodewise.runtime.capacity.lanes import Turn, queue_full
-from nodewise.runtime.capacity.memory import Claim
-from nodewise.runtime.capacity.refusals import DeadlinePassed, MemoryTaken, NotReady
-from nodewise.runtime.capacity.resources import Resources
 from nodewise.runtime.cost import Cost
+from nodewise.runtime.lanes import Turn, queue_full
+from nodewise.runtime.memory import Claim
+from nodewise.runtime.resources import Resources
 
 Outcome = TypeVar("Outcome")
 Work = Callable[[Handler, dict[str, Any]], Outcome]

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 from nodewise import __version__
 from nodewise.api.replies import json_response
 from nodewise.api.service import service_of
-from nodewise.runtime.capacity.refusals import NotReady
+from nodewise.errors import NotReady
 
 router = APIRouter()
 

@@ -7,9 +7,9 @@ import orjson
 from fastapi import Request, Response
 from starlette.exceptions import HTTPException
 
-from nodewise.errors import MOST_FAULTS, Cancelled, Fault, LimitError, NodewiseError
+from nodewise import errors
+from nodewise.errors import MOST_FAULTS, Fault, NodewiseError
 from nodewise.jobs.records import Failure, KeyReused, NoSuchJob
-from nodewise.runtime.capacity import refusals
 from nodewise.schemas.problems import Cause, Code, Problem
 
 MEDIA_TYPE = "application/problem+json"
@@ -55,14 +55,14 @@ _OF_FAILURES: Mapping[str, Code] = {
 _OF_ERRORS: Mapping[type, Code] = {
     NoSuchJob: "no_such_job",
     KeyReused: "idempotency_key_reused",
-    LimitError: "limit_exceeded",
-    Cancelled: "client_left",
-    refusals.MemoryExceeded: "memory_exceeded",
-    refusals.Busy: "too_many_waiting",
-    refusals.MemoryTaken: "memory_taken",
-    refusals.JobsUnavailable: "jobs_unavailable",
-    refusals.NotReady: "not_ready",
-    refusals.DeadlinePassed: "deadline_passed",
+    errors.LimitError: "limit_exceeded",
+    errors.Cancelled: "client_left",
+    errors.MemoryExceeded: "memory_exceeded",
+    errors.Busy: "too_many_waiting",
+    errors.MemoryTaken: "memory_taken",
+    errors.JobsUnavailable: "jobs_unavailable",
+    errors.NotReady: "not_ready",
+    errors.DeadlinePassed: "deadline_passed",
 }
 _TITLES = {status.value: status.phrase for status in HTTPStatus} | {
     413: "Content Too Large",

@@ -15,7 +15,7 @@ from nodewise.api.origins import is_loopback
 from nodewise.api.service import Service
 from nodewise.errors import InputError
 from nodewise.runtime import timing
-from nodewise.runtime.capacity.machine import tune_allocator
+from nodewise.runtime.memory import tune_allocator
 from nodewise.settings import Settings
 
 _log = logging.getLogger(__name__)

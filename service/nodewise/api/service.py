@@ -16,12 +16,12 @@ from fastapi import Request
 from nodewise.api.calls import Calls
 from nodewise.api.keys import Keys
 from nodewise.api.metrics import Metrics
+from nodewise.errors import Unavailable
 from nodewise.jobs.database import store_unavailable
 from nodewise.jobs.supervisor import Supervisor
 from nodewise.requests.warm_up import warm_up_fits, warm_up_rest
 from nodewise.runtime import timing
-from nodewise.runtime.capacity.refusals import Unavailable
-from nodewise.runtime.capacity.resources import Resources
+from nodewise.runtime.resources import Resources
 from nodewise.settings import Settings
 
 Answer = TypeVar("Answer")

@@ -14,7 +14,7 @@ from nodewise.requests.files import read_file
 from nodewise.requests.handler import Handler
 from nodewise.requests.options import Texts
 from nodewise.requests.request import Request
-from nodewise.runtime.capacity.resources import Resources
+from nodewise.runtime.resources import Resources
 from nodewise.settings import read_settings
 
 TABLE = "table"

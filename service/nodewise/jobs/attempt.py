@@ -7,15 +7,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from nodewise.errors import MOST_FAULTS, Cancelled, LimitError, NodewiseError
+from nodewise.errors import MOST_FAULTS, Cancelled, LimitError, MemoryExceeded, NodewiseError, Unavailable
 from nodewise.jobs.records import Failure, Job, NoSuchJob, Parts
 from nodewise.jobs.results import parts_of_answer
 from nodewise.jobs.store import Store
 from nodewise.requests.handler import Handler
 from nodewise.runtime import timing
-from nodewise.runtime.capacity.memory import Claim
-from nodewise.runtime.capacity.refusals import MemoryExceeded, Unavailable
-from nodewise.runtime.capacity.resources import Resources
+from nodewise.runtime.memory import Claim
+from nodewise.runtime.resources import Resources
 from nodewise.schemas.jobs import Status
 
 Outcome = TypeVar("Outcome")

@@ -10,7 +10,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from nodewise.runtime.capacity.refusals import JobsUnavailable
+from nodewise.errors import JobsUnavailable
 from nodewise.settings import Settings
 
 FORMAT_VERSION = 2

@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext, suppress
 
+from nodewise.errors import Unavailable
 from nodewise.jobs import chunks
 from nodewise.jobs.attempt import Attempt
 from nodewise.jobs.records import NoSuchJob
 from nodewise.jobs.store import Store
 from nodewise.runtime import timing
-from nodewise.runtime.capacity.refusals import Unavailable
-from nodewise.runtime.capacity.resources import Resources
+from nodewise.runtime.resources import Resources
 
 OnEnd = Callable[[str, str], None]
 """Is told the analysis and the status of each job that ends here."""

@@ -7,11 +7,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from nodewise.errors import LimitError
+from nodewise.errors import Busy, JobsUnavailable, LimitError
 from nodewise.jobs import chunks
 from nodewise.jobs.database import JOBS, Database
 from nodewise.jobs.records import UNFINISHED, Failure, Job, NoSuchJob, Parts, size_columns
-from nodewise.runtime.capacity.refusals import Busy, JobsUnavailable
 from nodewise.schemas.jobs import Status
 from nodewise.settings import Settings
 

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from nodewise.errors import JobsUnavailable, Unavailable
 from nodewise.jobs import chunks
 from nodewise.jobs.database import store_unavailable
 from nodewise.jobs.lease import Lease
@@ -14,8 +15,7 @@ from nodewise.jobs.records import Job
 from nodewise.jobs.runner import OnEnd, Runner
 from nodewise.jobs.store import Store
 from nodewise.runtime import timing
-from nodewise.runtime.capacity.refusals import JobsUnavailable, Unavailable
-from nodewise.runtime.capacity.resources import Resources
+from nodewise.runtime.resources import Resources
 
 _log = logging.getLogger(__name__)
 

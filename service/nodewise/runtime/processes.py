@@ -19,10 +19,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeVar
 
+from nodewise.errors import MemoryExceeded, MemoryTaken
 from nodewise.runtime import timing
 from nodewise.runtime.blas import one_blas_thread
-from nodewise.runtime.capacity.memory import MIB, Claim, MemoryBudget
-from nodewise.runtime.capacity.refusals import MemoryExceeded, MemoryTaken
+from nodewise.runtime.memory import MIB, Claim, MemoryBudget
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")

@@ -178,3 +178,13 @@ def _swap_marks(cells: list[Any]) -> list[Any]:
         if len(swapped) == len(cells):
             return swapped
     return [cell.translate(_SWAP_MARKS) if isinstance(cell, str) else cell for cell in cells]
+
+
+def as_name(name: Any) -> str:
+    """Python's strings may hold lone surrogates, which no result can."""
+    return (name if isinstance(name, str) else as_text(name)).encode(errors="replace").decode()
+
+
+def cell_text(cell: Any) -> str:
+    """True and False are text here, as they are in a file."""
+    return cell.decode(errors="replace") if isinstance(cell, bytes) else as_text(cell)

@@ -14,7 +14,8 @@ from nodewise.arrays import Floats, Indices, Mask
 from nodewise.errors import Fault
 from nodewise.findings import Finding, quoted
 from nodewise.schemas.reading import Reading
-from nodewise.tables.cells import Notation, as_text, read_cells
+from nodewise.tables.bounds import LONGEST_TEXT
+from nodewise.tables.cells import Notation, as_name, as_text, cell_text, read_cells
 
 Codes = NDArray[np.int32]
 
@@ -193,3 +194,12 @@ def _unpacked(packed: bytes, ends: Indices, index: int) -> str:
 
 def _label(texts: Texts, code: int, value: float) -> str:
     return texts[code] if code else "" if math.isnan(value) else as_text(value)
+
+
+def categories(entries: Sequence[Any], ordered: bool, notation: Notation) -> Levels:
+    """The levels of a categorical column. Few users declare an order, so words are left to show their own."""
+    names = [as_name(cell_text(entry)[:LONGEST_TEXT]) for entry in entries]
+    numbers, _ = read_cells(names, notation)
+    return (
+        Levels(names, numbers.tolist(), ordered) if np.isfinite(numbers).all() else Levels(names, None, ordered or None)
+    )

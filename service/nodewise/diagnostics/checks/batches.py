@@ -2,6 +2,7 @@
 
 A column that is named as design came before the measurements. A label may have been made from them, and adjusting for
 such a collider creates edges, so a label counts only if adjusting for it removes dependence and creates none.
+Unlabelled runs are found by binary segmentation (Scott and Knott 1974; Vostrikova 1981).
 """
 
 from typing import NamedTuple
@@ -11,7 +12,8 @@ import numpy as np
 from nodewise.arrays import Floats, Indices, Singles
 from nodewise.diagnostics import critical
 from nodewise.diagnostics.case import worst_first
-from nodewise.diagnostics.level_shifts import runs_of_rows
+from nodewise.diagnostics.checks.dependence import sorted_columns
+from nodewise.diagnostics.checks.series import variogram
 from nodewise.diagnostics.statistics import ColumnStatistics, Symptom, once
 from nodewise.estimation.data.groups import group_means, level_codes
 from nodewise.findings import listed
@@ -23,6 +25,11 @@ RUNS = "runs of rows"
 _LEAST_SHARE = 0.01
 _LEAST_SHARE_OF_SIZES = 0.04
 _MOST_COLUMNS = 40
+_MOST_COLUMNS_FOR_RUNS = 32
+_SHORTEST_RUN = 5
+_MOST_GROWTH = 1.2
+_MOST_LEFT = 0.25
+_MOST_DRIFT = 1.12
 
 
 class _Shift(NamedTuple):
@@ -36,7 +43,7 @@ def batches(stats: ColumnStatistics) -> Symptom[tuple[Column, ...]] | None:
     shifts = [shift for column in stats.rows.with_role("design", "label") if (shift := _shift(stats, column))]
     shifts = [shift for shift in shifts if shift.column.variable.role == "design" or _confounds(stats, shift)]
     cause = f"with {listed([shift.column.variable.name for shift in shifts])}"
-    if not shifts and stats.rows.first("subject") is None and (runs := runs_of_rows(stats)) is not None:
+    if not shifts and stats.rows.first("subject") is None and (runs := _runs_of_rows(stats)) is not None:
         levels = tuple(map(str, range(runs[-1] + 1)))
         shift = _shift(stats, Column(Variable(RUNS, "categorical", levels, "design"), runs.astype(np.float64)))
         starts = (stats.rows.table_rows()[np.flatnonzero(np.diff(runs)) + 1] + 1).tolist()
@@ -116,3 +123,73 @@ def _is_cut(within: Floats, means: Floats, codes: Indices) -> bool:
     low, high = (scores[codes == level] for level in order[[0, -1]])
     lean = sum(sign * np.mean(end**3) / (np.mean(end**2) ** 1.5 + 1e-30) for sign, end in ((-1, low), (1, high)))
     return bool(lean > max(0.4, 2 * np.sqrt(6 / len(low) + 6 / len(high))))
+
+
+def _runs_of_rows(stats: ColumnStatistics) -> Indices | None:
+    """Number each row's run. There are none unless sudden shifts explain why rows resemble their neighbours."""
+    found = variogram(stats)
+    if (
+        found is None
+        or stats.rows.with_role("day", "time")
+        or np.median(found.halves[1] / found.halves[0]) > _MOST_GROWTH
+    ):
+        return None
+    values = np.nan_to_num(stats.standardised(stats.pilots(found.nodes, _MOST_COLUMNS_FOR_RUNS), 3.0))
+    # In units of the noise between neighbouring rows, and with its correlations taken out.
+    steps = np.diff(values, axis=0)
+    noise = steps.T @ steps / (2 * len(steps))
+    values = values @ np.linalg.inv(np.linalg.cholesky(noise + np.diag(0.05 * noise.diagonal() + 1e-9))).T
+    cuts = np.array(sorted(_cuts(values)), np.int64)
+    if not len(cuts):
+        return None
+    runs = cuts.searchsorted(np.arange(len(values)), side="right")
+    means = group_means(values, runs)
+    before, after = (_lagged(centred) for centred in (values - values.mean(axis=0), values - means[runs]))
+    # A column that the runs would erase is what the rows were sorted by.
+    erased = len(sorted_columns(stats, least_values=2))
+    return (
+        runs
+        if after < _MOST_LEFT * before and _are_level(values, runs) and _are_sudden(values, runs, means) and not erased
+        else None
+    )
+
+
+def _cuts(values: Floats) -> list[int]:
+    n, p = values.shape
+    sums = np.vstack([np.zeros(p), values.cumsum(axis=0)])
+    # Laurent and Massart's bound on the largest of n chi-squares.
+    rarity = np.log(100.0 * n)
+    least, cuts, pending = p + 2 * np.sqrt(p * rarity) + 2 * rarity, [], [(0, n)]
+    while pending:
+        start, stop = pending.pop()
+        size, left = stop - start, np.arange(_SHORTEST_RUN, stop - start - _SHORTEST_RUN + 1)
+        if not len(left):
+            continue
+        bridge = sums[start + left] - sums[start] - np.outer(left / size, sums[stop] - sums[start])
+        gains = np.einsum("ij,ij->i", bridge, bridge) * size / (left * (size - left))
+        if gains.max() > least:
+            cuts.append(start + int(left[gains.argmax()]))
+            pending += [(start, cuts[-1]), (cuts[-1], stop)]
+    return cuts
+
+
+def _lagged(centred: Floats) -> float:
+    return float(np.vdot(centred[1:], centred[:-1]))
+
+
+def _are_level(values: Floats, runs: Indices) -> bool:
+    """Tell whether rows of one run are as far apart at a lag of 4 as at 1, which they are not along a drift."""
+    near, far = (np.square(values[lag:] - values[:-lag])[runs[lag:] == runs[:-lag]].mean() for lag in (1, 4))
+    return bool(far < _MOST_DRIFT * near)
+
+
+def _are_sudden(values: Floats, runs: Indices, means: Floats) -> bool:
+    """Tell whether steps beat a smooth trend by the BIC, along the line on which the runs differ most."""
+    from scipy.special import ndtri
+
+    n, line = len(values), np.linalg.svd(means - means.mean(axis=0), full_matrices=False)[2][0]
+    scores, places = values @ line, (np.arange(n) + 0.5) / n
+    smooth = np.column_stack([np.vander(places, 3), ndtri(places)])  # the last is the shape of a sorted score
+    trend, steps = smooth @ np.linalg.lstsq(smooth, scores)[0], (means @ line)[runs]
+    gain = n * np.log(np.square(scores - trend).sum() / np.square(scores - steps).sum())
+    return bool(gain > 2 * runs[-1] * np.log(n))

@@ -13,8 +13,7 @@ from nodewise.arrays import Floats
 from nodewise.limits import Limits
 from nodewise.tables import bounds
 from nodewise.tables.cells import Notation, read_cells
-from nodewise.tables.grid import Codes, Grid, Texts
-from nodewise.tables.readers.in_memory import categories
+from nodewise.tables.grid import Codes, Grid, Texts, categories
 
 # Whatever `read_cell` could take for a number matches, and most labels and dates do not.
 _MAYBE_A_NUMBER = r"[^a-z0-9]*([0-9][^a-z:/-]*([ed]?[-+]?[0-9]+)?[^a-z0-9]*|inf|infinity)?"

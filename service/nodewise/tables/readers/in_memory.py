@@ -11,9 +11,9 @@ from nodewise.errors import InputError
 from nodewise.findings import counted
 from nodewise.limits import Limits
 from nodewise.schemas.reading import TableOptions
-from nodewise.tables.bounds import LONGEST_TEXT, MOST_LEVELS, check_cells
-from nodewise.tables.cells import Notation, as_text, read_cells
-from nodewise.tables.grid import Grid, Labels, Levels
+from nodewise.tables.bounds import MOST_LEVELS, check_cells
+from nodewise.tables.cells import Notation, as_name, as_text, cell_text
+from nodewise.tables.grid import Grid, Labels, categories
 from nodewise.tables.readers.assay import Assay, Axis, as_cell
 
 _CELLS_AT_A_TIME = 1 << 16
@@ -45,7 +45,7 @@ def grid_from(data: Any, names: Sequence[str] | None, options: TableOptions, lim
         if len(names) != grid.values.shape[1]:
             columns = counted(grid.values.shape[1], "column")
             raise InputError(f"There are {counted(len(names), 'name')}, but the data has {columns}.")
-        grid.header = [_name(str(name)) for name in names]
+        grid.header = [as_name(str(name)) for name in names]
     return grid
 
 
@@ -64,15 +64,6 @@ def array_grid(array: np.ndarray, notation: Notation, limits: Limits) -> Grid:
     for column in range(array.shape[1]):
         _fill(grid, column, array[:, column], notation)
     return grid
-
-
-def categories(entries: Sequence[Any], ordered: bool, notation: Notation) -> Levels:
-    """The levels of a categorical column. Few users declare an order, so words are left to show their own."""
-    names = [_name(_text(entry)[:LONGEST_TEXT]) for entry in entries]
-    numbers, _ = read_cells(names, notation)
-    return (
-        Levels(names, numbers.tolist(), ordered) if np.isfinite(numbers).all() else Levels(names, None, ordered or None)
-    )
 
 
 def _array(data: Any) -> np.ndarray:
@@ -94,7 +85,7 @@ def _columns_grid(columns: dict[str, np.ndarray], notation: Notation, limits: Li
     if len(shapes) != 1 or len(shape := shapes.pop()) != 1:
         raise InputError("The columns must be flat, and all of one length.")
     check_cells(shape[0] * len(columns), limits)
-    grid = Grid(np.empty((shape[0], len(columns)), order="F"), list(map(_name, columns)), {"format": "frame"})
+    grid = Grid(np.empty((shape[0], len(columns)), order="F"), list(map(as_name, columns)), {"format": "frame"})
     for column, cells in enumerate(columns.values()):
         _fill(grid, column, cells, notation)
     return grid
@@ -103,7 +94,7 @@ def _columns_grid(columns: dict[str, np.ndarray], notation: Notation, limits: Li
 def _pandas_grid(frame: Any, notation: Notation, limits: Limits) -> Grid:
     check_cells(frame.size, limits)
     numeric = np.array([dtype.kind in "fiu" for dtype in frame.dtypes], dtype=bool)
-    names = list(map(_name, frame.columns))
+    names = list(map(as_name, frame.columns))
     if numeric.all():
         grid = Grid(frame.to_numpy(dtype=np.float64, na_value=np.nan), names, {"format": "frame"})
     else:
@@ -119,7 +110,7 @@ def _pandas_grid(frame: Any, notation: Notation, limits: Limits) -> Grid:
     index = frame.index
     if type(index).__name__ == "RangeIndex":
         return grid
-    codes = grid.texts.adopt(len(index), lambda row: _name(as_text(index[row])))
+    codes = grid.texts.adopt(len(index), lambda row: as_name(as_text(index[row])))
     return replace(grid, index=Labels(np.broadcast_to(np.nan, len(index)), codes, grid.texts))
 
 
@@ -134,10 +125,10 @@ def _anndata(data: Any) -> Assay:
 
 def _axis(frame: Any) -> Axis:
     about = {
-        _name(name): list(map(as_cell, cells.tolist()))
+        as_name(name): list(map(as_cell, cells.tolist()))
         for name, cells in frame.astype(object).where(frame.notna(), None).items()
     }
-    return Axis(list(map(_name, frame.index)), about)
+    return Axis(list(map(as_name, frame.index)), about)
 
 
 def _arrow_grid(table: Any, notation: Notation, limits: Limits) -> Grid:
@@ -158,15 +149,5 @@ def _fill(grid: Grid, column: int, cells: np.ndarray, notation: Notation) -> Non
     else:
         for start in range(0, len(cells), _CELLS_AT_A_TIME):
             rows = slice(start, start + _CELLS_AT_A_TIME)
-            plain = [cell if type(cell) in (str, float, int) else _text(cell) for cell in cells[rows].tolist()]
+            plain = [cell if type(cell) in (str, float, int) else cell_text(cell) for cell in cells[rows].tolist()]
             grid.put(rows, slice(column, column + 1), plain, notation)
-
-
-def _name(name: Any) -> str:
-    """Python's strings may hold lone surrogates, which no result can."""
-    return (name if isinstance(name, str) else as_text(name)).encode(errors="replace").decode()
-
-
-def _text(cell: Any) -> str:
-    """True and False are text here, as they are in a file."""
-    return cell.decode(errors="replace") if isinstance(cell, bytes) else as_text(cell)

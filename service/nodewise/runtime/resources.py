@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import cached_property
 
 from nodewise.limits import Limits
-from nodewise.runtime.capacity.lanes import Lanes
-from nodewise.runtime.capacity.memory import MemoryBudget
 from nodewise.runtime.context import Context
+from nodewise.runtime.lanes import Lanes
+from nodewise.runtime.memory import MemoryBudget
 from nodewise.runtime.pool import Pool, available_cpus
 from nodewise.runtime.processes import Helpers
 from nodewise.settings import Settings

@@ -10,8 +10,8 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from nodewise.errors import Busy
 from nodewise.runtime import timing
-from nodewise.runtime.capacity.refusals import Busy
 
 _KEPT_FOR_QUICK = 0.1
 

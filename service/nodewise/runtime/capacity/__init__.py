@@ -1,1 +1,0 @@
-"""Admits work by the memory and the CPUs that the machine has."""
