@@ -8,8 +8,8 @@ Chance neighbours make this too bold, and so do real ones that were missed. So i
 lenient selection, and the weaker evidence counts. Estimates are the mean of the two, and their gap widens the
 interval. The method is our own, and related to double selection (Belloni, Chernozhukov and Hansen 2014).
 
-The neighbours that the tests condition on: the support on a node's lasso path with the least n log RSS + k cost,
-by least squares. A cost is the chi-square that a stated number of unrelated columns would pass by chance.
+A selection is the support on a node's lasso path with the least n log RSS + k cost, by least squares. Its cost is the
+chi-square that a stated number of unrelated columns would pass by chance.
 """
 
 from dataclasses import dataclass
