@@ -58,3 +58,16 @@ def test_empty_cells_fail_no_resample():
     table = pd.DataFrame(np.column_stack([z > 0.8, z[:, 0] > 0]))
     result = nodewise.stability(table, polychoric=True, replicates=20, case_drops=0)
     assert result["degenerate"]["subsamples"] == result["degenerate"]["bootstraps"] == 0
+
+
+@pytest.mark.parametrize("role", ["covariates", "subject"])
+def test_adjusted_readings_give_the_partial_correlations_of_their_latent_variables(role):
+    random, z = np.random.default_rng(0), chain(60_000, 3, seed=1)
+    cause = random.standard_normal(60_000) if role == "covariates" else np.arange(60_000) // 50
+    shifted = z + 0.8 * (cause if role == "covariates" else random.standard_normal(1200)[cause])[:, None]
+    table = pd.DataFrame(1 * (shifted > [0.8, 0, -0.5]), columns=list("abc")).assign(cause=cause)
+    result = nodewise.fit(table, polychoric=True, penalty=0, **{role: "cause"})
+    precision = np.linalg.inv(np.cov(z.T))
+    expected = -precision / np.sqrt(np.outer(precision.diagonal(), precision.diagonal()))
+    found = {edge["source"] + edge["target"]: edge["weight"] for edge in result["edges"]}
+    assert found == pytest.approx({"ab": expected[0, 1], "ac": expected[0, 2], "bc": expected[1, 2]}, abs=0.03)

@@ -142,7 +142,7 @@ def _margins(whole: Sample, groups: list[Sample], members: list[Indices], pool: 
 
 
 def _margins_step(margins: GroupMargins, effects: Floats, names: Sequence[str]) -> PreparationStep:
-    nodes = named(np.flatnonzero(np.any([scale.coarse for scale in margins.scales], axis=0)), names)
+    nodes = named(np.flatnonzero(margins.coarse), names)
     method = (
         "Edge weights were corrected for the groups' different distributions of tied values, such as floor effects, "
         "by taking the columns as readings of normal variables."

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nodewise.arrays import Floats, Indices
-from nodewise.estimation.data.latent import LatentScale, Margins, latent_correlations, observed_correlations
+from nodewise.arrays import Floats, Indices, Mask
+from nodewise.estimation.data.latent import LatentScale, latent_correlations, observed_correlations
 from nodewise.estimation.data.moments import Moments, positive_semi_definite
 from nodewise.estimation.data.rows import Rows
 from nodewise.estimation.data.sample import Sample, from_correlation
@@ -38,14 +38,16 @@ class GroupMargins:
         scales = [each.latent_scale or LatentScale.of(each.rows.measured_margins(), None) for each in samples]
         return cls(samples, scales, sizes / sizes.sum())
 
+    @property
+    def coarse(self) -> Mask:
+        return np.logical_or.reduce([each.margins.coarse for each in self.scales])
+
     def shared_by(self, rows: Rows) -> Rows:
         """Give aligned rows the groups' mean margins, so that every split of them is read on one latent scale."""
-        coarse, sd = np.any([each.coarse for each in self.scales], axis=0), np.nanstd(rows.values, axis=0)
-        coefficients, left = (
-            self._mean([each.coefficients for each in self.scales]),
-            self._mean([each.scales for each in self.scales]),
-        )
-        return replace(rows, margins=Margins(coarse, coefficients, np.where(sd > 0, sd, 1.0) / left))
+        sd, left = np.nanstd(rows.values, axis=0), self._mean([each.scales for each in self.scales])
+        coefficients = self._mean([each.margins.coefficients for each in self.scales])
+        margins = self.scales[self.shares.argmax()].margins._replace(coarse=self.coarse, coefficients=coefficients)
+        return replace(rows, margins=margins._replace(sd=np.where(sd > 0, sd, 1.0) / left))
 
     def effects(self, keys: Indices, pool: Pool) -> Floats:
         """Return, for each group, how far its margins move the weights of the graph that has these pairs."""
@@ -54,7 +56,7 @@ class GroupMargins:
         nodes, places = np.unique(ends_of(keys[signed], first.p), return_inverse=True)
         if not 0 < (p := len(nodes)) <= MOST_NODES:
             return effects
-        scales = [LatentScale._make(field[nodes] for field in scale) for scale in self.scales]
+        scales = [scale.take(nodes) for scale in self.scales]
         own = [
             latent_correlations(scale, each.gram.between(nodes, nodes))
             for scale, each in zip(scales, self.samples, strict=True)

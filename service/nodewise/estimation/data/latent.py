@@ -7,6 +7,7 @@ normal variable plus independent noise of variance 1 / a_1^2 - 1.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -25,25 +26,47 @@ LEAST_LATENT_VARIANCE = 0.02
 _TERMS = 32
 _ROWS_SCREENED, _LEAST_REPEATS = 64, 4
 """A coarse column repeats a value so often among so many rows, all but surely."""
-_MOST_ROWS = 200_000
+_MOST_ROWS, _ROWS_FOR_REMOVED = 200_000, 20_000
+_MOST_COLUMNS_WITH_REMOVED, _COLUMNS_PROBED = 500, 8
 _CELLS_PER_CHUNK = 2**20
 
 
 class Margins(NamedTuple):
-    """What is known of each column's distribution before any adjustment."""
+    """Each column's distribution before any adjustment, and what the adjustments took from the coarse ones."""
 
     coarse: Mask
     coefficients: Floats
     """Columns x terms. A column that is not coarse is taken as normal, and has 1 and then zeros."""
     sd: Floats
     """Of the coarse columns."""
+    removed: Floats = np.empty((0, 0))
+    """The covariances that were taken, in units of `sd`. In a wide table they are left out, and count as 0."""
+    by_groups: bool = False
+    """Whether groups' means were taken, which hold all of a reading's curvature, and not a linear fit."""
 
     def take(self, columns: Indices) -> "Margins":
-        return Margins(self.coarse[columns], self.coefficients[columns], self.sd[columns])
+        removed = self.removed[np.ix_(columns, columns)] if len(self.removed) else self.removed
+        return Margins(self.coarse[columns], self.coefficients[columns], self.sd[columns], removed, self.by_groups)
 
     def only(self, kept: Mask) -> "Margins":
         """Take the other columns as normal."""
-        return Margins(self.coarse & kept, np.where(kept[:, None], self.coefficients, np.eye(_TERMS)[0]), self.sd)
+        coefficients = np.where(kept[:, None], self.coefficients, np.eye(_TERMS)[0])
+        return self._replace(coarse=self.coarse & kept, coefficients=coefficients)
+
+    def adjusted(self, before: Floats, after: Floats, residuals: Callable[[Floats], Floats]) -> "Margins":
+        """Record an adjustment. It is by groups if it also explains the squares of its own fitted values."""
+        if not self.coarse.any():
+            return self
+        nodes, rows = np.flatnonzero(self.coarse), slice(None, None, -(-len(before) // _ROWS_FOR_REMOVED))
+        some = nodes[:_COLUMNS_PROBED]
+        squares = np.square((before[:, some] - after[:, some]) / self.sd[some])
+        by_groups = self.by_groups or bool(np.nanvar(residuals(squares)) < np.nanvar(squares, axis=0).mean() / 10)
+        if len(self.sd) > _MOST_COLUMNS_WITH_REMOVED:
+            return self._replace(by_groups=by_groups)
+        removed = self.removed.copy() if len(self.removed) else np.zeros((len(self.sd),) * 2)
+        fitted = np.ma.masked_invalid((before[rows][:, nodes] - after[rows][:, nodes]) / self.sd[nodes])
+        removed[np.ix_(nodes, nodes)] += np.cov(fitted.anom(axis=0).filled(0.0).T, bias=True)
+        return self._replace(removed=removed, by_groups=by_groups)
 
 
 def margins_of(values: Floats, ordered: Mask, weights: Floats | None = None, observed: Floats | None = None) -> Margins:
@@ -125,8 +148,7 @@ def _expand(
 class LatentScale(NamedTuple):
     """Turns the correlations of some columns, which may have been adjusted, into covariances of normal variables."""
 
-    coarse: Mask
-    coefficients: Floats
+    margins: Margins
     scales: Floats
     """The share of each column's standard deviation that the adjustments left."""
     variances: Floats
@@ -137,36 +159,45 @@ class LatentScale(NamedTuple):
         """`sd` is that of the columns after their adjustments, if they have had any."""
         scales = np.ones(len(margins.sd)) if sd is None else np.where(margins.coarse, sd / margins.sd, 1.0)
         scales = scales.clip(1e-6, 1.0)
-        return cls(margins.coarse, margins.coefficients, scales, _variances_left(margins.coefficients, scales))
+        return cls(margins, scales, _variances_left(margins, scales))
+
+    def take(self, columns: Indices) -> "LatentScale":
+        return LatentScale(self.margins.take(columns), self.scales[columns], self.variances[columns])
 
     @property
     def reliabilities(self) -> Floats:
         """The squared correlation of each column with its normal variable."""
-        return np.minimum(self.variances * (self.coefficients[:, 0] / self.scales) ** 2, 1.0)
+        return np.minimum(self.variances * (self.margins.coefficients[:, 0] / self.scales) ** 2, 1.0)
 
 
 @kernel
-def _variances_left(coefficients: Floats, scales: Floats) -> Floats:
-    """What an adjustment takes from a column's variance is the covariance of two readings that share just that part."""
+def _variances_left(margins: Margins, scales: Floats) -> Floats:
     left = np.ones(len(scales))
     for j in range(len(scales)):
-        if scales[j] < 1:
-            left[j] = max(1 - _inverted(coefficients[j], coefficients[j], 1 - scales[j] ** 2), LEAST_LATENT_VARIANCE)
+        left[j] = max(1 - _latent_part(margins, j, j, 1 - scales[j] ** 2), LEAST_LATENT_VARIANCE)
     return left
 
 
 @step
-def latent_covariance(scale: LatentScale, first: int, second: int, correlation: float) -> float:
-    if first == second:
-        return scale.variances[first]
-    a, b = scale.coefficients[first], scale.coefficients[second]
-    covariance = correlation * scale.scales[first] * scale.scales[second]
-    if scale.coarse[first] and scale.coarse[second]:
-        covariance = _inverted(a, b, covariance)
+def _latent_part(margins: Margins, j: int, k: int, removed: float) -> float:
+    """Return the covariance that two normal variables lost, where adjustments removed this from their readings."""
+    a, b = margins.coefficients[j], margins.coefficients[k]
+    return _inverted(a, b, removed) if margins.by_groups and removed != 0 else removed / (a[0] * b[0])
+
+
+@step
+def latent_covariance(scale: LatentScale, j: int, k: int, correlation: float) -> float:
+    margins, scales, variances = scale
+    if j == k or not (margins.coarse[j] or margins.coarse[k]):
+        return variances[j] if j == k else correlation
+    a, b, covariance = margins.coefficients[j], margins.coefficients[k], correlation * scales[j] * scales[k]
+    if margins.coarse[j] and margins.coarse[k]:
+        removed = margins.removed[j, k] if len(margins.removed) else 0.0
+        covariance = _inverted(a, b, covariance + removed) - _latent_part(margins, j, k, removed)
     else:
         covariance /= a[0] * b[0]
-    most = LARGEST_CORRELATION * np.sqrt(scale.variances[first] * scale.variances[second])
-    return min(max(covariance, -most), most) if scale.coarse[first] or scale.coarse[second] else correlation
+    most = LARGEST_CORRELATION * np.sqrt(variances[j] * variances[k])
+    return min(max(covariance, -most), most)
 
 
 @kernel
@@ -182,12 +213,13 @@ def latent_correlations(scale: LatentScale, correlations: Floats) -> Floats:
 @kernel
 def observed_correlations(scale: LatentScale, latent: Floats) -> Floats:
     """The inverse of `latent_correlations`."""
-    observed = np.eye(len(latent))
+    (margins, scales, variances), observed = scale, np.eye(len(latent))
     for j in range(len(latent)):
         for k in range(j):
-            covariance = latent[j, k] * np.sqrt(scale.variances[j] * scale.variances[k])
-            value = _mehler(scale.coefficients[j], scale.coefficients[k], covariance)[0]
-            observed[j, k] = observed[k, j] = value / (scale.scales[j] * scale.scales[k])
+            removed = margins.removed[j, k] if len(margins.removed) else 0.0
+            covariance = latent[j, k] * np.sqrt(variances[j] * variances[k]) + _latent_part(margins, j, k, removed)
+            value = _mehler(margins.coefficients[j], margins.coefficients[k], covariance)[0] - removed
+            observed[j, k] = observed[k, j] = value / (scales[j] * scales[k])
     return observed
 
 

@@ -36,16 +36,19 @@ class Adjustment(Step):
 
     def apply(self, rows: "Rows", pool: Pool) -> "Rows":
         """A column of which only rounding is left becomes an isolated node."""
-        nodes, rows = (
-            self.changed(rows),
-            replace(rows, margins=rows.measured_margins() if rows.coarse_readings else None),
-        )
+        nodes = self.changed(rows)
         values = rows.columns(nodes)
         left, used = self.residuals(values, rows)
         suspects = np.flatnonzero(~(_reach(left[:20]) > 1e-10 * _reach(values[:20])))
         erased = nodes[suspects[_reach(left[:, suspects]) <= 1e-10 * _reach(values[:, suspects])]].tolist()
-        isolated = rows.isolated.union(erased)
-        return replace(rows.with_columns(nodes, left), freedom_used=rows.freedom_used + used, isolated=isolated)
+        after, margins = rows.with_columns(nodes, left), None
+        if rows.coarse_readings:
+            margins = rows.measured_margins().adjusted(
+                rows.values, after.values, lambda each: self.residuals(each, rows)[0]
+            )
+        return replace(
+            after, freedom_used=rows.freedom_used + used, isolated=rows.isolated.union(erased), margins=margins
+        )
 
 
 def _reach(values: Floats) -> Floats:

@@ -48,7 +48,10 @@ class CoarseCorrection:
         if self._scale is None:
             return z
         sample, ends = self._model.sample, self._ends
-        coarse, neighbours = self._scale.coarse[self._model.coding.starts[:-1]], Edges.of(self._keys[graph], sample.p)
+        coarse, neighbours = (
+            self._scale.margins.coarse[self._model.coding.starts[:-1]],
+            Edges.of(self._keys[graph], sample.p),
+        )
         terms = neighbours.terms(sample.design)
         others = np.bincount(terms.rows, coarse[terms.indices], sample.p)[ends] - graph * coarse[ends[::-1]]
         due = (np.abs(z) > LEAST_Z_RETESTED) & sample.signed(*ends)
@@ -147,6 +150,7 @@ def _covariances(
     copy: Floats,
 ) -> None:
     """Fill in the covariances of the normal variables, twice, and those of their readings in the same units."""
+    slopes = scale.margins.coefficients[:, 0]
     for a in range(len(columns)):
         for b in range(a + 1):
             j, k = columns[a], columns[b]
@@ -156,7 +160,7 @@ def _covariances(
                 value = latent_covariance(scale, j, k, correlation)
                 if len(cache):
                     cache[j, k] = cache[k, j] = value
-            units = scale.scales[j] * scale.scales[k] / (scale.coefficients[j, 0] * scale.coefficients[k, 0])
+            units = scale.scales[j] * scale.scales[k] / (slopes[j] * slopes[k])
             noisy[a, b] = noisy[b, a] = correlation * units
             latent[a, b] = latent[b, a] = copy[a, b] = value + (ridge * (noisy[a, a] - value) if a == b else 0.0)
 
