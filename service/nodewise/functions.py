@@ -13,8 +13,8 @@ from nodewise.errors import InputError
 from nodewise.limits import DEFAULT_LIMITS, Limits
 from nodewise.requests.files import read_file
 from nodewise.requests.handler import Handler
+from nodewise.requests.options import kinds_of
 from nodewise.requests.request import DATA, Request
-from nodewise.requests.spelling import kinds_of
 from nodewise.runtime.context import Context
 from nodewise.runtime.pool import pool_of
 from nodewise.schemas.base import Options

@@ -1,6 +1,7 @@
-"""Short forms of long names that still tell them apart. The method is our own.
+"""Users' names as they are shown: safe in a terminal, and in short forms that still tell them apart.
 
-Survey questions and lineages differ in one place and share the rest, so what several names share goes first.
+The method of shortening is our own. Survey questions and lineages differ in one place and share the rest, so what
+several names share goes first.
 """
 
 from collections import Counter, defaultdict
@@ -60,3 +61,8 @@ def _unshared(texts: list[str], longest: int) -> list[str]:
         dropped = len(shared) - (begun if begun < longest // 2 else 0)
         texts = [(CUT + text[dropped:] if dropped > 1 else text)[::-1] for text in texts]
     return texts
+
+
+def printable(text: str) -> str:
+    """Escape codes, line breaks and other control characters are spelt out, so that none takes effect."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)

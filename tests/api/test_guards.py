@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from nodewise.api.origins import check_origin
+from nodewise.api.access import check_origin
 from nodewise.api.problems import Refusal
 from nodewise.settings import Settings
 from tests.servers import WELLBEING, Server, problem_in

@@ -3,7 +3,7 @@ import logging
 
 import pytest
 
-from nodewise.api.logs import JsonLines
+from nodewise.api.monitoring import JsonLines
 from tests.servers import WELLBEING, Server, problem_in, wait_for
 
 ALICE, BOB = ({"Authorization": f"Bearer {key}"} for key in ("first-secret-key", "second-secret-key"))

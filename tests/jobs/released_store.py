@@ -45,12 +45,12 @@ def _write(folder):
     from nodewise.analyses.registry import NAMES, analysis_named
     from nodewise.analyses.request import Request
     from nodewise.capacity.resources import Resources
+    from nodewise.jobs.submission import job_for
     from sqlalchemy.dialects import postgresql, sqlite
 
     from nodewise.jobs import database
     from nodewise.jobs.runner import Runner
     from nodewise.jobs.store import Store
-    from nodewise.jobs.submission import job_for
     from nodewise.settings import Settings
 
     assert database.FORMAT_VERSION == 1

@@ -9,10 +9,9 @@ import sqlalchemy as sa
 from nodewise.analyses import analysis_named
 from nodewise.errors import Busy, Unavailable
 from nodewise.jobs.database import CHUNKS, VERSION
-from nodewise.jobs.records import RESULT, NoSuchJob
+from nodewise.jobs.records import RESULT, NoSuchJob, job_for
 from nodewise.jobs.runner import Runner
 from nodewise.jobs.store import Store
-from nodewise.jobs.submission import job_for
 from nodewise.requests.request import DATA, Request
 from nodewise.runtime import timing
 from nodewise.runtime.resources import Resources

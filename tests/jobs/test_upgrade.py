@@ -6,11 +6,10 @@ import sqlalchemy as sa
 from nodewise.analyses import analysis_named
 from nodewise.api.problems import problem_of_failure
 from nodewise.jobs.database import JOBS
-from nodewise.jobs.records import Failure
+from nodewise.jobs.records import Failure, job_for
 from nodewise.jobs.results import result_of
 from nodewise.jobs.runner import Runner
 from nodewise.jobs.store import Store
-from nodewise.jobs.submission import job_for
 from nodewise.requests.handler import Handler
 from nodewise.requests.request import DATA, Request
 from nodewise.runtime.resources import Resources

@@ -13,8 +13,8 @@ from nodewise.exports import JSON
 from nodewise.requests.examples import example_request
 from nodewise.requests.footprint import footprint, parsing_memory
 from nodewise.requests.handler import Handler
+from nodewise.requests.options import kinds_of
 from nodewise.requests.request import DATA, Request
-from nodewise.requests.spelling import kinds_of
 from nodewise.runtime import cancellation
 from nodewise.runtime.context import Context
 from nodewise.runtime.pool import Pool

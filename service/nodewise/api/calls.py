@@ -1,4 +1,4 @@
-"""Runs a request's work on a thread, in its turn, for as long as its client waits."""
+"""Receives a request's body and runs its work on a thread, in its turn, for as long as its client waits."""
 
 import asyncio
 import time
@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from fastapi import Request
 
-from nodewise.api.bodies import receive_body
-from nodewise.errors import Cancelled, DeadlinePassed, MemoryTaken, NodewiseError, NotReady
+from nodewise.api.problems import Refusal
+from nodewise.errors import Cancelled, DeadlinePassed, LimitError, MemoryTaken, NodewiseError, NotReady
 from nodewise.requests.handler import Handler
 from nodewise.requests.request import DATA
 from nodewise.runtime import timing
@@ -18,6 +18,7 @@ from nodewise.runtime.cost import Cost
 from nodewise.runtime.lanes import Turn, queue_full
 from nodewise.runtime.memory import Claim
 from nodewise.runtime.resources import Resources
+from nodewise.settings import Settings
 
 Outcome = TypeVar("Outcome")
 Work = Callable[[Handler, dict[str, Any]], Outcome]
@@ -64,7 +65,7 @@ class Call:
     async def run(self, request: Request, work: Work[Outcome], size_of: Callable[[Outcome], int]) -> Outcome:
         """Receive the body and do the work. Afterwards the call holds only the memory of the outcome."""
         loop, resources = asyncio.get_running_loop(), self._calls.resources
-        inputs = {DATA: await receive_body(request, self.claim, resources.settings)}
+        inputs = {DATA: await _receive_body(request, self.claim, resources.settings)}
         handler = Handler(resources.context(check=self.check), self.admit)
         self._work = future = self._calls.start(self, lambda: self._in_turn(lambda: work(handler, inputs), size_of))
         future.add_done_callback(lambda _: loop.call_soon_threadsafe(self._done))
@@ -152,3 +153,36 @@ class Calls:
     def stop_all(self) -> None:
         for call in self.active:
             call.stop(NotReady("The service shut down before the work was done. Send the request again."))
+
+
+async def _receive_body(request: Request, claim: Claim, settings: Settings) -> bytes | bytearray:
+    """Count the body against the limit and the memory as it arrives."""
+    if request.headers.get("content-encoding", "identity").lower() not in ("identity", "gzip", "x-gzip"):
+        raise Refusal("unsupported_encoding", "The only content encoding read is gzip.", {"Accept-Encoding": "gzip"})
+    declared = int(request.headers.get("content-length", 0))
+    _check_size(declared, settings)
+    claim.budget.check_fits(2 * declared)
+    loop = asyncio.get_running_loop()
+    deadline = loop.time() + max(settings.deadline_seconds, settings.stall_seconds)
+    body = bytearray()
+    while True:
+        try:
+            async with asyncio.timeout_at(min(loop.time() + settings.stall_seconds, deadline)):
+                message = await request.receive()
+        except TimeoutError:
+            raise Refusal("body_stalled", "The body arrived too slowly.", {"Connection": "close"}) from None
+        if message["type"] == "http.disconnect":
+            raise Cancelled("The client left.")
+        size, more = len(body) + len(message["body"]), message.get("more_body", False)
+        _check_size(size, settings)
+        claim.resize(size)
+        if not body and not more:
+            return message["body"]
+        body += message["body"]
+        if not more:
+            return body
+
+
+def _check_size(size: int, settings: Settings) -> None:
+    if size > settings.max_body_bytes:
+        raise LimitError(f"The body is larger than the limit of {settings.max_body_bytes:,} bytes.")

@@ -12,22 +12,21 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 
 from nodewise.analyses import analysis_named
+from nodewise.api.access import ANONYMOUS
 from nodewise.api.asking import format_asked, idempotency_key, query_of, request_of
 from nodewise.api.calls import Call
-from nodewise.api.keys import ANONYMOUS
 from nodewise.api.problems import Refusal, problem_of_failure
 from nodewise.api.replies import json_response, respond, result_response
 from nodewise.api.service import service_of
 from nodewise.declaration import Analysis
 from nodewise.errors import NodewiseError, error_at
 from nodewise.findings import quoted
-from nodewise.jobs.records import Failure, Job, NoSuchJob
+from nodewise.jobs.records import Failure, Job, NoSuchJob, job_for
 from nodewise.jobs.results import result_of
-from nodewise.jobs.submission import job_for, submit
 from nodewise.requests.handler import Handler
 from nodewise.requests.request import format_named
 from nodewise.runtime import timing
-from nodewise.schemas.jobs import JobStatus
+from nodewise.schemas.service import JobStatus
 
 _ID = re.compile("[0-9a-f]{32}")
 _ASK_AGAIN = {"Retry-After": "1"}
@@ -47,7 +46,7 @@ async def start_job(analysis: Analysis[Any, Any], request: Request) -> Response:
 
     with closing(Call(service.calls)) as call:
         new, inputs = await call.run(request, checked, lambda outcome: outcome[0].size)
-        job = await service.ask(lambda: submit(service.jobs, new, inputs), new.size)
+        job = await service.ask(lambda: service.jobs.submit(new, inputs), new.size)
     headers = {"Location": _path(job, request), "Preference-Applied": "respond-async", **_ASK_AGAIN}
     return json_response(_status(job, request), 202, headers)
 

@@ -1,14 +1,15 @@
 """What happens around every request: its id, its origin, its key, its metrics and its line in the log."""
 
+import asyncio
 import logging
 import os
 import re
 import time
+from contextlib import suppress
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from nodewise.api.lingering import lingering
-from nodewise.api.origins import check_origin
+from nodewise.api.access import check_origin
 from nodewise.api.problems import Refusal, response_to
 from nodewise.api.service import Service
 
@@ -28,7 +29,7 @@ class Middleware:
             return await self._app(scope, receive, send)
         started, status, headers = time.perf_counter(), 0, dict(scope["headers"])
         if headers.get(b"connection", b"").lower() == b"close" and b"expect" not in headers:
-            receive, send = lingering(receive, send, self._service.settings.stall_seconds)
+            receive, send = _lingering(receive, send, self._service.settings.stall_seconds)
         request_id = headers.get(b"x-request-id", b"")
         if not _REQUEST_ID.fullmatch(request_id):
             request_id = os.urandom(8).hex().encode()
@@ -69,3 +70,31 @@ class Middleware:
         fields = {"request_id": request_id, "method": method, "route": route, "status": status}
         level = logging.DEBUG if route in _PROBES else logging.INFO
         _log.log(level, "request", extra={"fields": fields | {"seconds": round(seconds, 5)}})
+
+
+def _lingering(receive: Receive, send: Send, seconds: float) -> tuple[Receive, Send]:
+    """The same channels, but the rest of the body is read and dropped before an error's reply ends.
+
+    Closing with unread bytes resets the connection, and a client that is still sending never sees the refusal.
+    """
+    arriving, refused = True, False
+
+    async def receive_noting_end() -> Message:
+        nonlocal arriving
+        message = await receive()
+        arriving = message.get("more_body", False)
+        return message
+
+    async def send_then_linger(message: Message) -> None:
+        nonlocal refused
+        refused = refused or message.get("status", 0) >= 400
+        if refused and arriving and message["type"] == "http.response.body":
+            await send({**message, "more_body": True})
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    while arriving:
+                        await receive_noting_end()
+            message = {"type": "http.response.body"}
+        await send(message)
+
+    return receive_noting_end, send_then_linger

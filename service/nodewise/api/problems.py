@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from nodewise import errors
 from nodewise.errors import MOST_FAULTS, Fault, NodewiseError
 from nodewise.jobs.records import Failure, KeyReused, NoSuchJob
-from nodewise.schemas.problems import Cause, Code, Problem
+from nodewise.schemas.service import Cause, Code, Problem
 
 MEDIA_TYPE = "application/problem+json"
 

@@ -13,9 +13,9 @@ from typing import TypeVar
 
 from fastapi import Request
 
+from nodewise.api.access import Keys
 from nodewise.api.calls import Calls
-from nodewise.api.keys import Keys
-from nodewise.api.metrics import Metrics
+from nodewise.api.monitoring import Metrics
 from nodewise.errors import Unavailable
 from nodewise.jobs.database import store_unavailable
 from nodewise.jobs.supervisor import Supervisor

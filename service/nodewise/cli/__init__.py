@@ -9,8 +9,8 @@ from typing import Annotated
 import typer
 
 from nodewise import __version__
-from nodewise.cli.text import printable
 from nodewise.errors import NodewiseError
+from nodewise.labels import printable
 
 
 def serve(

@@ -8,8 +8,8 @@ import typer
 
 from nodewise.cli.running import run
 from nodewise.declaration import Analysis, Side
+from nodewise.requests.options import Kind, kinds_of
 from nodewise.requests.request import DATA
-from nodewise.requests.spelling import Kind, kinds_of
 
 _METAVARS = {int: "INTEGER", float: "NUMBER", str: "TEXT"}
 _FILE = "A table in any format that is read, such as CSV, xlsx or Parquet, or a 10x folder. - is standard input."

@@ -1,15 +1,15 @@
 """Runs an analysis from a file to the terminal, a pipe or another file."""
 
 import sys
-from collections.abc import Mapping
-from contextlib import closing
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from nodewise.cli.progress import progress_bar
-from nodewise.cli.text import printable
 from nodewise.declaration import Analysis
 from nodewise.errors import InputError
+from nodewise.labels import printable
 from nodewise.requests.files import read_file
 from nodewise.requests.handler import Handler
 from nodewise.requests.options import Texts
@@ -18,6 +18,7 @@ from nodewise.runtime.resources import Resources
 from nodewise.settings import read_settings
 
 TABLE = "table"
+_QUIET_SECONDS = 1.0
 
 
 def run(
@@ -90,3 +91,31 @@ def _warn(result: Mapping[str, Any]) -> None:
     for finding in result.get("diagnostics", {}).get("findings", ()):
         if finding["severity"] == "warning":
             print(f"warning: {printable(finding['message'])}", file=sys.stderr)
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
+    """A bar on standard error, which appears only once the work has taken a while."""
+    done, ended = [0.0], threading.Event()
+
+    def report(share: float) -> None:
+        done[0] = max(done[0], share)
+
+    def draw() -> None:
+        if not sys.stderr.isatty() or ended.wait(_QUIET_SECONDS):
+            return
+        from rich.console import Console
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
+            task = bar.add_task(label, total=1.0)
+            while not ended.wait(0.1):
+                bar.update(task, completed=done[0], refresh=True)
+
+    drawer = threading.Thread(target=draw, daemon=True)
+    drawer.start()
+    try:
+        yield report
+    finally:
+        ended.set()
+        drawer.join()

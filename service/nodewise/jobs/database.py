@@ -1,5 +1,6 @@
-"""The tables, in SQLite or PostgreSQL."""
+"""The tables, in SQLite or PostgreSQL, and each replica's lease on them."""
 
+import secrets
 import shutil
 import sqlite3
 import time
@@ -146,3 +147,28 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
             connection.execute(f"PRAGMA {pragma}")
 
     return engine
+
+
+class Lease:
+    """A replica's sign of life. Once it lapses, the others take over its jobs."""
+
+    def __init__(self, database: Database, seconds: float) -> None:
+        self.replica = secrets.token_hex(8)
+        self._database, self._seconds = database, seconds
+
+    def renew(self) -> None:
+        now = self._database.now()
+        with self._database.transaction() as connection:
+            connection.execute(
+                REPLICAS.delete().where((REPLICAS.c.id == self.replica) | (REPLICAS.c.alive_until < now))
+            )
+            connection.execute(REPLICAS.insert().values(id=self.replica, alive_until=now + self._seconds))
+
+    def give_up(self) -> None:
+        with self._database.transaction() as connection:
+            connection.execute(REPLICAS.delete().where(REPLICAS.c.id == self.replica))
+
+    def holders(self) -> list[str]:
+        with self._database.transaction() as connection:
+            current = REPLICAS.c.alive_until >= self._database.now()
+            return list(connection.scalars(sa.select(REPLICAS.c.id).where(current)))

@@ -1,6 +1,8 @@
 """What is stored of a job: plain columns and JSON, never a pickle."""
 
 import hashlib
+import secrets
+import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
@@ -10,7 +12,8 @@ import orjson
 from nodewise.analyses import analysis_named
 from nodewise.errors import Fault, InputError, NodewiseError
 from nodewise.requests.request import DATA, Request
-from nodewise.schemas.jobs import Status
+from nodewise.runtime import timing
+from nodewise.schemas.service import Status
 
 UNFINISHED = ("queued", "running")
 
@@ -93,7 +96,7 @@ def size_columns(parts: Parts) -> dict[str, Any]:
     return {"size": sum(sizes.values()), "parts": orjson.dumps(sizes).decode()}
 
 
-def fingerprint_of(request: Request) -> str:
+def _fingerprint(request: Request) -> str:
     """The order of different options, and empty ones, make no other request."""
     texts = sorted((pair for pair in request.texts if pair[1]), key=lambda pair: pair[0])
     digest = hashlib.sha256(orjson.dumps([request.analysis.name, request.format, texts]))
@@ -101,3 +104,19 @@ def fingerprint_of(request: Request) -> str:
         digest.update(name.encode() + hashlib.sha256(request.inputs[name]).digest())
     digest.update(request.inputs[DATA])
     return digest.hexdigest()
+
+
+def job_for(request: Request, seconds: float, owner: str, idempotency_key: str | None) -> Job:
+    """`seconds` is the forecast of its work. Short jobs have their own queue, so that a long one holds none up."""
+    return Job(
+        id=secrets.token_hex(16),
+        owner=owner,
+        analysis=request.analysis.name,
+        format=request.format,
+        queue="short" if seconds <= timing.SHORT_JOB else "long",
+        created=time.time(),
+        **size_columns(request.inputs),
+        query=orjson.dumps(request.texts).decode(),
+        idempotency_key=hashlib.sha256(idempotency_key.encode()).hexdigest() if idempotency_key else None,
+        fingerprint=_fingerprint(request) if idempotency_key else None,
+    )

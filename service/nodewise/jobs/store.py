@@ -8,14 +8,15 @@ from typing import Any
 import sqlalchemy as sa
 
 from nodewise.errors import Busy, JobsUnavailable, LimitError
-from nodewise.jobs import chunks
-from nodewise.jobs.database import JOBS, Database
-from nodewise.jobs.records import UNFINISHED, Failure, Job, NoSuchJob, Parts, size_columns
-from nodewise.schemas.jobs import Status
+from nodewise.jobs.database import CHUNKS, JOBS, Database
+from nodewise.jobs.records import EXPORT, RESULT, UNFINISHED, Failure, Job, NoSuchJob, Parts, size_columns
+from nodewise.schemas.service import Status
 from nodewise.settings import Settings
 
 _MOST_LISTED = 1000
 _UNFINISHED = JOBS.c.status.in_(UNFINISHED)
+_CHUNK = 2**20
+_DELETED_AT_ONCE = 8
 
 
 class Store:
@@ -32,7 +33,7 @@ class Store:
                 self.database.check_room(job.size)
                 connection.execute(JOBS.insert(), asdict(job))
                 self._check_quotas(connection)
-                chunks.write(connection, job.id, inputs)
+                _write_chunks(connection, job.id, inputs)
         except sa.exc.IntegrityError:
             if (first := self.made_with(job.owner, job.idempotency_key)) is None:
                 raise JobsUnavailable("The job with this Idempotency-Key is being removed. Try again.") from None
@@ -58,7 +59,15 @@ class Store:
         return bool(self._select(JOBS.c.status == "queued", JOBS.c.queue == queue, most=1))
 
     def content(self, job: Job, part: str) -> bytearray:
-        return chunks.read(self.database, job.id, part, job.sizes[part])
+        content, size = bytearray(), job.sizes[part]
+        chunks = sa.select(CHUNKS.c.content).where(CHUNKS.c.job == job.id, CHUNKS.c.part == part)
+        with self.database.transaction() as connection:
+            while len(content) < size:
+                chunk = connection.scalar(chunks.where(CHUNKS.c.start == len(content)))
+                if chunk is None:
+                    raise NoSuchJob
+                content += chunk
+        return content
 
     def begin(self, id: str) -> Job | None:
         """Start an attempt, which shuts out any earlier one. Return None if the job has ended."""
@@ -93,7 +102,7 @@ class Store:
                 ending = self._ending("succeeded") | sizes | {"progress": 1.0}
             if not connection.execute(_of_attempt(job).values(ending)).rowcount:
                 return None
-            chunks.write(connection, job.id, parts)
+            _write_chunks(connection, job.id, parts)
         return "succeeded" if parts else "failed"
 
     def remove(self, job: Job) -> None:
@@ -104,13 +113,33 @@ class Store:
             else:
                 cancel = JOBS.update().where(JOBS.c.id == job.id)
                 connection.execute(cancel.values(self._ending("cancelled") | {"failure": None}))
-        chunks.erase_unneeded(self.database, job.id)
+        self.erase_unneeded(job.id)
         self.database.scrub()
 
     def expire(self) -> bool:
         """Delete the jobs that are due, and tell whether there were any."""
         with self.database.transaction() as connection:
             return connection.execute(JOBS.delete().where(JOBS.c.expires <= time.time())).rowcount > 0
+
+    def erase_unneeded(self, job: str | None = None) -> None:
+        """Erase the chunks of one job or of all, a few at a time so that the journal stays small."""
+        needed = sa.exists().where(
+            JOBS.c.id == CHUNKS.c.job,
+            sa.case(
+                (CHUNKS.c.part.in_((RESULT, EXPORT)), JOBS.c.status == "succeeded"), else_=JOBS.c.status.in_(UNFINISHED)
+            ),
+        )
+        key = (CHUNKS.c.job, CHUNKS.c.part, CHUNKS.c.start)
+        with self.database.transaction() as connection:
+            unneeded = connection.execute(sa.select(*key).where(~needed, *([CHUNKS.c.job == job] if job else []))).all()
+        for at in range(0, len(unneeded), _DELETED_AT_ONCE):
+            with self.database.transaction() as connection:
+                for row in unneeded[at : at + _DELETED_AT_ONCE]:
+                    connection.execute(
+                        CHUNKS.delete().where(*(column == value for column, value in zip(key, row, strict=True)))
+                    )
+        if unneeded:
+            self.database.scrub()
 
     def _select(self, *conditions: Any, most: int | None = None) -> list[Job]:
         current = sa.or_(JOBS.c.expires.is_(None), JOBS.c.expires > time.time())
@@ -139,3 +168,11 @@ class Store:
 
 def _of_attempt(job: Job) -> sa.Update:
     return JOBS.update().where(JOBS.c.id == job.id, JOBS.c.runner == job.runner)
+
+
+def _write_chunks(connection: sa.Connection, job: str, parts: Parts) -> None:
+    """Inputs and results go in rows small enough that neither the database nor its driver copies a whole one."""
+    for part, content in parts.items():
+        for start in range(0, len(content), _CHUNK):
+            row = {"job": job, "part": part, "start": start, "content": bytes(content[start : start + _CHUNK])}
+            connection.execute(CHUNKS.insert(), row)

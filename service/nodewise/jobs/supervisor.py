@@ -8,10 +8,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from nodewise.errors import JobsUnavailable, Unavailable
-from nodewise.jobs import chunks
-from nodewise.jobs.database import store_unavailable
-from nodewise.jobs.lease import Lease
-from nodewise.jobs.records import Job
+from nodewise.jobs.database import Lease, store_unavailable
+from nodewise.jobs.records import Job, KeyReused, Parts
 from nodewise.jobs.runner import OnEnd, Runner
 from nodewise.jobs.store import Store
 from nodewise.runtime import timing
@@ -53,9 +51,16 @@ class Supervisor:
     def start(self) -> None:
         threading.Thread(target=self._keep_lease, name="nodewise-lease", daemon=True).start()
 
-    def enqueue(self, job: Job) -> None:
-        """This only hastens things: any replica queues a stored job that it finds without a workflow."""
-        self._new.put(job)
+    def submit(self, job: Job, inputs: Parts) -> Job:
+        """Once this returns, the job is durable."""
+        self.check_available()
+        stored = self.store.made_with(job.owner, job.idempotency_key) or self.store.add(job, inputs)
+        if stored.fingerprint != job.fingerprint:
+            raise KeyReused("This Idempotency-Key has been used for a different request. Choose a new key.")
+        if stored is job:
+            # This only hastens things: any replica queues a stored job that it finds without a workflow.
+            self._new.put(job)
+        return stored
 
     def refuse_more(self) -> None:
         if self._open is not None:
@@ -95,7 +100,7 @@ class Supervisor:
             try:
                 workflows = workflows or Workflows(store.database.queue_url, lease.replica, runner.run)
                 if store.expire() or time.monotonic() > next_sweep:
-                    chunks.erase_unneeded(store.database)
+                    store.erase_unneeded()
                     store.database.scrub()
                     next_sweep = time.monotonic() + timing.SWEEP
                 workflows.mend(store.unfinished(), lease.holders)

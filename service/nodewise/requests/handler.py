@@ -1,22 +1,34 @@
 """Read, admit, run and render: the one way from a request to its answer, for routes, jobs, commands and functions."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+import orjson
+
+from nodewise.declaration import Analysis, Side
+from nodewise.errors import Fault, InputError, error_at
 from nodewise.exports import JSON, AnyResult, Format
+from nodewise.limits import Limits
 from nodewise.requests.footprint import footprint, parsing_memory
-from nodewise.requests.reading import Admit, Reader, parsed
-from nodewise.requests.request import Request
+from nodewise.requests.options import grouped, options_from
+from nodewise.requests.request import DATA, Request
 from nodewise.runtime.blas import one_blas_thread
 from nodewise.runtime.cancellation import checking
 from nodewise.runtime.context import Context
 from nodewise.runtime.cost import Cost
-from nodewise.tables import Table
+from nodewise.tables import Document, Table, open_document, opening_memory
+
+Admit = Callable[[Cost], None]
+"""Is called before each step with its forecast, which includes the memory still held. It may wait or refuse."""
 
 _SECONDS_PER_BYTE = 2e-9
 """Parsing and rendering take about this long for each byte of memory that they are forecast to need."""
+_SECONDS_PER_BYTE_READ = 1e-8
+
+_NO_TABLE = Table((), np.empty((0, 0)), {"format": "json"})
 
 
 @dataclass(frozen=True)
@@ -53,7 +65,7 @@ class Handler:
     def read(self, request: Request) -> Task:
         """Refuse whatever can be refused without running the analysis."""
         analysis, implied, limits = request.analysis, request.export.implies, self.context.limits
-        reader = Reader(request, limits, self.admit)
+        reader = _Reader(request, limits, self.admit)
         with self._working():
             table, options = reader.read()
         options = options.model_copy(update=implied) if implied else options
@@ -65,7 +77,7 @@ class Handler:
         """Parse a result that was kept as JSON."""
         memory = len(text) + parsing_memory(text)
         self.admit(Cost(memory, memory * _SECONDS_PER_BYTE))
-        return parsed(text)
+        return _parsed(text)
 
     def render(self, result: AnyResult, export: Format, held: int = 0) -> bytes:
         """`held` is the memory that the caller keeps meanwhile, beside the result."""
@@ -80,3 +92,111 @@ class Handler:
     def _working(self) -> Iterator[None]:
         with checking(self.context.pool.check), one_blas_thread():
             yield
+
+
+class _Reader:
+    """From a request's inputs to its table and its options, with each step admitted before it is taken."""
+
+    def __init__(self, request: Request, limits: Limits, admit: Admit) -> None:
+        self._request, self._limits, self._admit = request, limits, admit
+        self._held = request.size
+        self.kept = 0
+        """The bytes of the sides that are no tables, which live for as long as the table does."""
+
+    def read(self) -> tuple[Table, Any]:
+        request, analysis = self._request, self._request.analysis
+        document = self._opened(request.inputs.get(DATA, b""))
+        typed = document.options | dict(request.keywords)
+        options = options_from(analysis.options, typed, request.texts)
+        self._held += sum(map(len, document.sides.values()))
+        sides = {side.name: self._side(side, given) for side, given in _given_sides(request, document)}
+        if not analysis.takes_data:
+            if document.has_data:
+                raise InputError(f"{analysis.name} takes options only, and no data.")
+            return _NO_TABLE, options
+        memory = sum(opened.memory for opened in (document, *sides.values()) if isinstance(opened, Document))
+        self._admit(Cost(self._held + memory, max(request.size, memory / 20 - 2**22) * _SECONDS_PER_BYTE_READ))
+        if not any("," in text for _, text in request.texts):
+            return analysis.read(document, options, sides), options
+        return _read_with_commas(request, typed, lambda options: analysis.read(document, options, sides))
+
+    def _opened(self, given: Any) -> Document:
+        if isinstance(given, Document):
+            return given
+        memory = opening_memory(len(given), bytes(given[:1024]))
+        self._admit(Cost(self._held + memory, len(given) * _SECONDS_PER_BYTE_READ))
+        return open_document(given, self._limits)
+
+    def _side(self, side: Side, given: Any) -> Any:
+        with _about(side):
+            if side.is_table:
+                return self._opened(given)
+            if isinstance(given, bytes | bytearray):
+                self.kept += (memory := parsing_memory(given))
+                self._held += memory
+                self._admit(Cost(self._held, len(given) * _SECONDS_PER_BYTE_READ))
+                given = _parsed(given)
+            if not isinstance(given, Mapping):
+                raise InputError("It must be a JSON object.")
+            return given
+
+
+def _parsed(text: bytes | bytearray) -> Any:
+    try:
+        return orjson.loads(text.removeprefix(b"\xef\xbb\xbf"))
+    except orjson.JSONDecodeError as error:
+        raise InputError(f"This is not valid JSON ({error}).") from None
+
+
+def _given_sides(request: Request, document: Document) -> Iterator[tuple[Side, Any]]:
+    analysis, beside = request.analysis, {name: given for name, given in request.inputs.items() if name != DATA}
+    given = {**document.sides, **beside}
+    for name in given:
+        if name in document.sides and name in beside:
+            raise error_at(f"/{name}", f"{name} is given twice: in the JSON and beside it.")
+        yield _side_named(analysis, name), given[name]
+    for side in analysis.sides_taken.values():
+        if side.required and side.name not in given:
+            raise error_at(f"/{side.name}", f"{side.name} is required. {side.description}")
+
+
+def _side_named(analysis: Analysis[Any, Any], name: str) -> Side:
+    if name not in analysis.sides_taken:
+        raise error_at(f"/{name}", f"{analysis.name} takes no {name}.")
+    return analysis.sides_taken[name]
+
+
+@contextmanager
+def _about(side: Side) -> Iterator[None]:
+    """Say in an error that it is about a side, and not about the data."""
+    try:
+        yield
+    except InputError as error:
+        message = f"{side.name} cannot be read. {error}"
+        raise type(error)(message, [Fault(message, f"/{side.name}")]) from None
+
+
+def _read_with_commas(request: Request, typed: Mapping[str, Any], read: Callable[[Any], Table]) -> tuple[Table, Any]:
+    """A text with a comma is one name if the table has such a column, and a list otherwise.
+
+    The columns are known only once the table is read. So each option is first taken in its likelier sense, and in
+    the other if the reading blames it. If neither will do, the error is that of the list.
+    """
+    unsure = {name: texts for name, texts in grouped(request.texts).items() if any("," in text for text in texts)}
+    whole = {name for name, texts in unsure.items() if name == "exclude" or len(texts) > 1} & {"columns", "exclude"}
+    refusals: dict[str, InputError] = {}
+    while True:
+        names = {text for name in whole for text in unsure[name]}
+        try:
+            table = read(options_from(request.analysis.options, typed, request.texts, names))
+        except InputError as error:
+            pointers = {fault.pointer for fault in error.faults}
+            blamed = next((name for name in unsure if f"/options/{name}" in pointers), None)
+            if blamed is None:
+                raise
+            if blamed in refusals:
+                raise (refusals[blamed] if blamed in whole else error) from None
+            refusals[blamed] = error.with_traceback(None)
+            whole ^= {blamed}
+        else:
+            return table, options_from(request.analysis.options, typed, request.texts, {*names, *table.names})

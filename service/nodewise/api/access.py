@@ -1,19 +1,43 @@
-"""Keeps web pages from using a service that has no keys.
+"""Who may use the service: the holders of its bearer keys or, where it has none, anyone but another site's web page.
 
-Any page can have its visitor's browser send a POST to loopback. By pointing a name of its own at loopback, which is
-called DNS rebinding, it can also read the replies.
+Only the keys' digests are compared, kept or stored. Any page can have its visitor's browser send a POST to loopback.
+By pointing a name of its own at loopback, which is called DNS rebinding, it can also read the replies.
 """
 
-from collections.abc import Mapping
+import hashlib
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from ipaddress import ip_address
 from urllib.parse import urlsplit
+
+from pydantic import SecretStr
 
 from nodewise.api.problems import Refusal
 from nodewise.findings import quoted
 from nodewise.settings import Settings
 
+ANONYMOUS = ""
 _ADVICE = "add the name to NODEWISE_ALLOWED_HOSTS, or set NODEWISE_API_KEYS."
+
+
+class Keys:
+    def __init__(self, keys: Iterable[SecretStr]) -> None:
+        self._owners = {_digest(key.get_secret_value().encode()) for key in keys}
+
+    def owner(self, path: str, authorization: bytes) -> str:
+        """Tell who is asking, and refuse if the path needs a key and this is not one."""
+        if not self._owners or path.lstrip("/").partition("/")[0] not in ("v1", "metrics"):
+            return ANONYMOUS
+        scheme, _, key = authorization.partition(b" ")
+        owner = _digest(key.strip())
+        if scheme.lower() != b"bearer" or owner not in self._owners:
+            detail = "This service needs a key. Send the header 'Authorization: Bearer KEY'."
+            raise Refusal("key_required", detail, {"WWW-Authenticate": "Bearer"})
+        return owner
+
+
+def _digest(key: bytes) -> str:
+    return hashlib.sha256(b"nodewise key " + key).hexdigest()
 
 
 def check_origin(method: str, headers: Mapping[bytes, bytes], settings: Settings) -> None:

@@ -1,4 +1,4 @@
-"""What a client sees of an error."""
+"""What a client sees of the service itself: its errors, its jobs and its health."""
 
 from typing import Literal, NotRequired
 
@@ -32,6 +32,7 @@ Code = Literal[
     "deadline_passed",
     "storage_full",
 ]
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 
 class Cause(TypedDict):
@@ -62,3 +63,42 @@ class Problem(TypedDict):
     """The cause, and what to do about it. Its wording may change."""
     errors: list[Cause]
     """At most ten of the cells or options at fault."""
+
+
+class JobStatus(TypedDict):
+    """An analysis that runs in the background."""
+
+    id: str
+    """Cannot be guessed. Where the service has no keys, whoever knows it can read the result."""
+    analysis: str
+    """Such as `fit`."""
+    status: Status
+    """`succeeded`, `failed` and `cancelled` are final."""
+    progress: float
+    """The share of the work that is done, from 0 to 1."""
+    created_at: str
+    """When it was accepted, in UTC."""
+    expires_at: str | None
+    """When it and its data will be deleted. Null until it has ended."""
+    result: NotRequired[str]
+    """The path of the result, once it has succeeded."""
+    error: NotRequired[Problem]
+    """Why it failed: the problem details that a direct call would have given."""
+
+
+class JobList(TypedDict):
+    """A key's own jobs."""
+
+    jobs: list[JobStatus]
+    """The newest first, and at most 1,000. Empty where the service has no keys."""
+
+
+class Health(TypedDict):
+    """The state of this replica."""
+
+    status: Literal["ok"]
+    """Anything else is an error."""
+    version: str
+    """The release of nodewise."""
+    jobs: Literal["available", "unavailable"]
+    """Whether jobs can be stored and run. Direct calls work without them."""
