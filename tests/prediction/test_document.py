@@ -12,7 +12,7 @@ import nodewise
 from benchmarks import flaws
 from nodewise import InputError
 from nodewise.estimation.simulation import simulate
-from nodewise.preparation.serving import StoredStep
+from nodewise.preparation.rule import StoredStep
 
 FORMAT_1 = json.loads((Path(__file__).parent / "format_1.json").read_text())
 """Models as they were released, with rows and the answers to them. This file must never be written again."""

@@ -14,9 +14,15 @@ from nodewise.exports.predictions import MODEL
 from nodewise.findings import warnings_first
 from nodewise.limits import Limits, check_limit
 from nodewise.prediction.extent import check_table, with_model_cost
-from nodewise.preparation.design import design_of, positions
 from nodewise.preparation.prepared import Prepared, prepare
-from nodewise.preparation.requirements import check_coefficients, network_cost, shape_of, tuning_of
+from nodewise.preparation.requirements import (
+    check_coefficients,
+    design_of,
+    network_cost,
+    positions,
+    shape_of,
+    tuning_of,
+)
 from nodewise.results import presentation
 from nodewise.results.bridges import with_bridges
 from nodewise.results.digest import Digest, Listing

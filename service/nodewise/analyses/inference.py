@@ -15,9 +15,8 @@ from nodewise.estimation.pairs import ends_of, keys_of
 from nodewise.exports import INFERENCE_FORMATS, AnyResult
 from nodewise.findings import Finding, listed, warnings_first
 from nodewise.limits import Limits, check_limit
-from nodewise.preparation.design import design_of, named_pairs, pair_in_words
 from nodewise.preparation.prepared import Prepared, prepare
-from nodewise.preparation.requirements import shape_of
+from nodewise.preparation.requirements import design_of, named_pairs, pair_in_words, shape_of
 from nodewise.results.digest import Digest, Listing
 from nodewise.results.presentation import named, pair_names, records
 from nodewise.runtime.context import Context

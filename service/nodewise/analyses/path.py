@@ -16,9 +16,8 @@ from nodewise.estimation.units import on_scale_fitted
 from nodewise.exports import JSON, AnyResult, csv, figure
 from nodewise.findings import warnings_first
 from nodewise.limits import Limits, check_limit
-from nodewise.preparation.design import design_of
 from nodewise.preparation.prepared import Prepared, prepare
-from nodewise.preparation.requirements import shape_of
+from nodewise.preparation.requirements import design_of, shape_of
 from nodewise.results.digest import Digest, Listing
 from nodewise.results.presentation import pair_names, records
 from nodewise.runtime.context import Context

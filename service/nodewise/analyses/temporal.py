@@ -24,8 +24,7 @@ from nodewise.exports import TEMPORAL_FORMATS, AnyResult
 from nodewise.findings import Finding, warnings_first
 from nodewise.limits import Limits, check_limit
 from nodewise.preparation.account import steps_taken
-from nodewise.preparation.design import positions
-from nodewise.preparation.requirements import settings_of, shape_of
+from nodewise.preparation.requirements import positions, settings_of, shape_of
 from nodewise.preparation.temporal.prepared import PreparedSeries, prepared_series
 from nodewise.preparation.temporal.requirements import checked_timeline, directed_design
 from nodewise.results import temporal as shown

@@ -55,7 +55,7 @@ def serve(settings: Settings) -> None:
         access_log=False,
         server_header=False,
         proxy_headers=False,
-        http=limited_connections(settings.stall_seconds),
+        http=_limited_connections(settings.stall_seconds),
         ws="none",
         root_path=settings.root_path.rstrip("/"),
         timeout_keep_alive=timing.KEEP_ALIVE,
@@ -82,7 +82,7 @@ def _listen(settings: Settings) -> socket.socket:
     return listener
 
 
-def limited_connections(stall_seconds: float) -> type[asyncio.Protocol]:
+def _limited_connections(stall_seconds: float) -> type[asyncio.Protocol]:
     """At most half of the process's file descriptors go to connections that have no request in hand."""
     descriptors = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else -1
     most_idle = min(descriptors // 2, _MOST_IDLE) if descriptors > 0 else _MOST_IDLE

@@ -13,14 +13,12 @@ from nodewise.diagnostics.checks.convergence import (
 )
 from nodewise.diagnostics.checks.dependence import dependence
 from nodewise.diagnostics.checks.heterogeneity import heterogeneity
-from nodewise.diagnostics.checks.nonlinearity import nonlinearity
 from nodewise.diagnostics.checks.normality import normality
 from nodewise.diagnostics.checks.outliers import outliers
 from nodewise.diagnostics.checks.sample_size import sample_size
 from nodewise.diagnostics.checks.sensitivity import rules, sensitivity
-from nodewise.diagnostics.checks.variance import uneven_variance
-from nodewise.diagnostics.points import residual_points
-from nodewise.diagnostics.residuals import ResidualStatistics, gather
+from nodewise.diagnostics.checks.specification import nonlinearity, uneven_variance
+from nodewise.diagnostics.residuals import ResidualStatistics, gather, residual_points
 from nodewise.diagnostics.statistics import ColumnStatistics
 from nodewise.estimation.network import Network
 from nodewise.findings import Finding

@@ -1,10 +1,11 @@
-"""What the checks of a fit's residuals share, computed once."""
+"""A fit's residuals: what their checks share, computed once, and the points of a node's residual and Q-Q plots."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from nodewise.arrays import Indices, Mask
+from nodewise.arrays import Floats, Indices, Mask
 from nodewise.diagnostics.case import Case
 from nodewise.diagnostics.profile import Profile
 from nodewise.diagnostics.relations import Relations, relations_of, residuals_of
@@ -14,8 +15,12 @@ from nodewise.estimation.data.moments import reciprocal
 from nodewise.estimation.data.sample import Sample
 from nodewise.estimation.network import Network
 from nodewise.estimation.sparse import Sparse, rows_where
+from nodewise.schemas.diagnostics import ResidualPoints
 
 _LEAST_RESIDUAL_SD = 0.01  # of the node's own; what is left below this is the rounding of an exact relation
+
+_MOST_POINTS = 1_000
+_KEPT_AT_EACH_END = 50
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,7 @@ class ResidualStatistics:
 
 def gather(case: Case, stats: ColumnStatistics) -> ResidualStatistics:
     network, pool, stats = case.network, case.pool, stats.downweighted
-    sample, quiet, coefficients = network.sample, pool.silent(), fitted_coefficients(network)
+    sample, quiet, coefficients = network.sample, pool.silent(), _fitted_coefficients(network)
     left_out = stats.linear & ~(
         sample.design.regressed(sample.usable) | (sample.design.targets is None and sample.usable)
     )
@@ -79,7 +84,7 @@ def gather(case: Case, stats: ColumnStatistics) -> ResidualStatistics:
     return ResidualStatistics(case, stats, residuals, relations)
 
 
-def fitted_coefficients(network: Network) -> Sparse:
+def _fitted_coefficients(network: Network) -> Sparse:
     """Return the refit of each node, or its lasso fit where it has none."""
     refit, lasso, refitted = network.refit.coefficients, network.lasso.coefficients, network.refit.refitted
     return refit if refitted.all() else rows_where(refitted, refit, lasso)
@@ -102,3 +107,50 @@ def transform_advice(fit: ResidualStatistics, nodes: Indices) -> str | None:
 def _has_two_values(fit: ResidualStatistics, node: int) -> bool:
     values, ends = fit.sample.values[fit.examined, node], fit.profile
     return not np.any((values > ends.low[node]) & (values < ends.high[node]))
+
+
+def residual_points(case: Case, nodes: Sequence[int]) -> dict[str, ResidualPoints]:
+    sample, coefficients = case.network.sample, _fitted_coefficients(case.network)
+    likelihoods = case.network.likelihoods(case.pool.silent())
+    factors, points = reciprocal(sample.moments.sd), {}
+
+    def standard(column: int) -> Floats:
+        return (sample.values[:, column] - sample.moments.mean[column]) * factors[column]
+
+    for node in dict.fromkeys(nodes):
+        case.pool.check()
+        if likelihoods is not None:
+            points[case.names[node]] = _thinned(*likelihoods.plotted(node))
+            continue
+        fitted = np.zeros(len(sample.values))
+        for entry in range(coefficients.indptr[node], coefficients.indptr[node + 1]):
+            fitted += coefficients.values[entry] * standard(coefficients.indices[entry])
+        residuals = standard(node) - fitted
+        present, scale = ~np.isnan(residuals), sample.scales[node]
+        points[case.names[node]] = _thinned(fitted[present] * scale, residuals[present] * scale)
+    return points
+
+
+def _thinned(fitted: Floats, residuals: Floats) -> ResidualPoints:
+    from scipy.special import ndtri
+
+    n, order = len(residuals), np.argsort(residuals)
+    ranks, rows = _spaced(n, _MOST_POINTS), np.arange(n)
+    if n > _MOST_POINTS:
+        ends = _spaced(n, 2 * _KEPT_AT_EACH_END)
+        rows = np.union1d(order[_spaced(n, _MOST_POINTS - len(ends))], np.argsort(fitted)[ends])
+    return {
+        "fitted": fitted[rows].tolist(),
+        "residuals": residuals[rows].tolist(),
+        "normal_quantiles": ndtri((ranks + 0.5) / n).tolist(),
+        "sorted_residuals": residuals[order[ranks]].tolist(),
+    }
+
+
+def _spaced(n: int, count: int) -> Indices:
+    """`count` of n ranks: all those at each end, and the others evenly between."""
+    if n <= count:
+        return np.arange(n)
+    end = _KEPT_AT_EACH_END
+    between = np.linspace(end, n - end, count - 2 * end, endpoint=False).astype(np.int64)
+    return np.concatenate([np.arange(end), between, np.arange(n - end, n)])

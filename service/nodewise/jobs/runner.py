@@ -17,13 +17,13 @@ from nodewise.runtime.memory import Claim
 from nodewise.runtime.resources import Resources
 from nodewise.schemas.service import Status
 
+Outcome = TypeVar("Outcome")
 OnEnd = Callable[[str, str], None]
 """Is told the analysis and the status of each job that ends here."""
 
 _SUSPECT_AFTER = 2
 
 _log = logging.getLogger(__name__)
-Outcome = TypeVar("Outcome")
 
 
 class Runner:

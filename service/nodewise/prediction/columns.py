@@ -8,7 +8,7 @@ import orjson
 
 from nodewise.arrays import Floats, Indices
 from nodewise.estimation.data.coding import Coding
-from nodewise.preparation.serving import StoredStep
+from nodewise.preparation.rule import StoredStep
 from nodewise.schemas.model import StoredVariable
 
 _WILDEST = 1e9

@@ -16,7 +16,7 @@ from nodewise.estimation.data.moments import is_positive_definite
 from nodewise.estimation.data.normal import Normal
 from nodewise.findings import Finding, listed, quoted
 from nodewise.prediction.columns import coding_of, written_levels
-from nodewise.preparation.serving import StoredStep
+from nodewise.preparation.rule import StoredStep
 from nodewise.schemas.model import FORMAT, ModelDocument, Part, StoredVariable, ascends
 from nodewise.tables.new_rows import NewRows
 from nodewise.variables import Variable

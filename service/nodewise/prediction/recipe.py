@@ -24,7 +24,7 @@ from nodewise.prediction.extent import check_columns
 from nodewise.prediction.latent import thresholds_of
 from nodewise.prediction.model import Model
 from nodewise.preparation.prepared import Prepared
-from nodewise.preparation.serving import StoredStep, sampling_weights
+from nodewise.preparation.rule import StoredStep, sampling_weights
 from nodewise.preparation.steps.normal_scores import NormalScores
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.model import FORMAT, Formula, ModelDocument, Precision, StoredVariable

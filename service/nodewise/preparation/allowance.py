@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nodewise.arrays import Indices
-from nodewise.diagnostics.checks.series import series
+from nodewise.diagnostics.checks.dependence import series
 from nodewise.diagnostics.statistics import ColumnStatistics
 from nodewise.estimation.data.groups import group_sums
 from nodewise.estimation.data.rows import Rows, Step

@@ -27,12 +27,11 @@ from nodewise.preparation import account
 from nodewise.preparation.account import with_leftovers
 from nodewise.preparation.allowance import allowed_for
 from nodewise.preparation.decision import AppliedStep, Pipeline, adjusted, decided
-from nodewise.preparation.design import design_of
-from nodewise.preparation.incomplete import usable_rows
-from nodewise.preparation.requirements import settings_of
+from nodewise.preparation.requirements import design_of, settings_of
 from nodewise.preparation.rule import PreprocessingRule
 from nodewise.preparation.steps import COMPLETION, READING, REPAIRS, missing_cells
 from nodewise.preparation.steps.groups import WithinGroups
+from nodewise.preparation.steps.missing_cells import usable_rows
 from nodewise.runtime.context import Context
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.network import SampleOptions

@@ -1,18 +1,30 @@
-"""What a request's options call for: the tuning rule, the limits, the forecast and the settings to report."""
+"""What a request's options call for: the design, the tuning rule, the limits, the forecast and the settings."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from nodewise import __version__
+from nodewise.arrays import Indices, Mask
+from nodewise.errors import option_error
 from nodewise.estimation.data.targets import share_regressed
+from nodewise.estimation.design import Design
 from nodewise.estimation.forecast import Shape, fit_cost
 from nodewise.estimation.network import Network
+from nodewise.estimation.pairs import keys_of
 from nodewise.estimation.selection.choice import TuningRule
+from nodewise.findings import counted, listed, quoted
 from nodewise.limits import Limits, check_limit
 from nodewise.runtime.cost import Cost
 from nodewise.schemas.base import Options
+from nodewise.schemas.design import DesignOptions, NamedPair
 from nodewise.schemas.network import NetworkOptions, SampleOptions
 from nodewise.schemas.tuning import RULE_OPTIONS
 from nodewise.tables.table import Table
+
+_ROWS_PER_KNOWN_EDGE = 3
+"""No rule follows a node's path beyond one neighbour for this many rows."""
 
 
 def shape_of(table: Table, options: SampleOptions) -> Shape:
@@ -58,3 +70,74 @@ def settings_of(options: Options) -> dict[str, Any]:
         tuning = settings["tuning"] = options.resolved_tuning
         settings = {name: value for name, value in settings.items() if tuning in RULE_OPTIONS.get(name, (tuning,))}
     return settings | {"version": __version__}
+
+
+def design_of(table: Table, options: DesignOptions) -> Design:
+    names = table.names
+    known, forbidden = (
+        np.unique(np.sort(named_pairs(pairs, names, option)), axis=0) if pairs else None
+        for option, pairs in (("known_edges", options.known_edges), ("forbidden_edges", options.forbidden_edges))
+    )
+    design = Design(
+        getattr(options, "standardize", True),
+        targets=_named_nodes(options.targets, names, "targets"),
+        predictors=_named_nodes(options.predictors, names, "predictors"),
+        known=_both_ways(known),
+        forbidden=_both_ways(forbidden),
+    )
+    if known is not None:
+        _check_known(known, design, names, table.n_samples or len(table.values))
+    return design
+
+
+def positions(wanted: Sequence[str], names: Sequence[str], option: str) -> list[int]:
+    """Return where the nodes that an option names are."""
+    place = {name: position for position, name in enumerate(names)} if wanted else {}
+    unknown = list(dict.fromkeys(name for name in wanted if name not in place))
+    if unknown:
+        raise option_error(option, f"{option} names {listed(unknown)}, but the nodes are {listed(names)}.")
+    return [place[name] for name in wanted]
+
+
+def named_pairs(pairs: Sequence[NamedPair], names: Sequence[str], option: str) -> Indices:
+    """Return one row of two positions for each pair."""
+    for first, second in pairs:
+        if first == second:
+            raise option_error(option, f"{option} joins {quoted(first)} to itself; a pair is two different nodes.")
+    return np.array(positions([name for pair in pairs for name in pair], names, option), np.int64).reshape(-1, 2)
+
+
+def pair_in_words(pair: Indices, names: Sequence[str]) -> str:
+    return f"{quoted(names[pair[0]])} and {quoted(names[pair[1]])}"
+
+
+def _named_nodes(wanted: Sequence[str] | None, names: Sequence[str], option: str) -> Mask | None:
+    return None if wanted is None else np.isin(np.arange(len(names)), positions(wanted, names, option))
+
+
+def _both_ways(pairs: Indices | None) -> Indices | None:
+    return None if pairs is None else np.concatenate([pairs, pairs[:, ::-1]])
+
+
+def _check_known(known: Indices, design: Design, names: Sequence[str], n: int) -> None:
+    if design.forbidden is not None:
+        first, second = (keys_of(pairs[:, 0], pairs[:, 1], len(names)) for pairs in (known, design.forbidden))
+        if len(both := known[np.isin(first, second)]):
+            raise option_error(
+                "known_edges",
+                f"The pair of {pair_in_words(both[0], names)} is in both known_edges and forbidden_edges.",
+            )
+    if design.predictors is not None and len(outside := known[~design.predictors[known].any(axis=1)]):
+        raise option_error(
+            "known_edges",
+            f"known_edges joins {pair_in_words(outside[0], names)}, but neither is among the predictors. "
+            "Add one of them to predictors.",
+        )
+    terms = np.concatenate([known, known[:, ::-1]])
+    counts = np.bincount(terms[design.offered(np.ones(len(names), bool))[terms[:, 1]], 0])
+    if counts.max() * _ROWS_PER_KNOWN_EDGE > n:
+        raise option_error(
+            "known_edges",
+            f"known_edges gives {quoted(names[int(counts.argmax())])} {counted(int(counts.max()), 'neighbour')}, and "
+            f"{counted(n, 'row')} can carry at most {n // _ROWS_PER_KNOWN_EDGE:,} for a node.",
+        )

@@ -15,12 +15,11 @@ from nodewise.errors import MOST_FAULTS, Fault, InputError, option_error, pointe
 from nodewise.findings import quoted
 from nodewise.schemas.base import Options
 
+Texts = Sequence[tuple[str, str]]
+"""Options as names and texts, in which a name may be repeated."""
 IsName = Callable[[str], bool]
 
 _TRUTHS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
-Texts = Sequence[tuple[str, str]]
-"""Options as names and texts, in which a name may be repeated."""
-
 _LARGEST_WHOLE_NUMBER = 2**63
 
 

@@ -10,7 +10,7 @@ from nodewise.estimation.network import Network
 from nodewise.estimation.stability import directed_strengths
 from nodewise.estimation.temporal.timeline import FAR
 from nodewise.findings import counted, quoted
-from nodewise.preparation.design import positions
+from nodewise.preparation.requirements import positions
 from nodewise.preparation.temporal.prepared import PreparedSeries
 from nodewise.results.presentation import named, records
 from nodewise.schemas.temporal import SeriesReport, TemporalNode

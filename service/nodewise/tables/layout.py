@@ -14,10 +14,9 @@ from nodewise.errors import Fault, InputError, option_error
 from nodewise.schemas.reading import TableOptions
 from nodewise.tables.cells import STARRED, Notation, as_text
 from nodewise.tables.dialects import Heading, find_heading
-from nodewise.tables.head import Head, Row, is_comment, is_empty, longer_head
-from nodewise.tables.ids import could_be_index, is_label_name, names_features
+from nodewise.tables.head import Head, Row, is_comment, is_empty, longer_head, names_are_numbers
 from nodewise.tables.matrix import ASK_FOR_SAMPLES
-from nodewise.tables.numeric_header import names_are_numbers
+from nodewise.tables.roles import could_be_index, is_label_name, names_features
 
 _CODES = re.compile(r"(?i).*:|transform(?:ation)?s?|t?codes?|factors|units?")
 _LEAST_STACKED = 8

@@ -1,6 +1,7 @@
-"""A column's distinct values, and which of them each row has."""
+"""A column's levels, and the order of answers in words: numbered answers, and the usual English rating scales."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,44 @@ import numpy as np
 from nodewise.arrays import Floats
 from nodewise.tables.cells import NONE, as_text
 from nodewise.tables.grid import Codes, Labels
+
+_OPPOSITES = (
+    "disagree/agree dissatisfied/satisfied unsatisfied/satisfied unlikely/likely unimportant/important "
+    "inaccurate/accurate unhappy/happy bad/good difficult/easy negative/positive false/true untrue/true "
+    "uncomfortable/comfortable worse/better oppose/support disapprove/approve unfavorable/favorable "
+    "unfavourable/favourable unfavorably/favorably"
+)
+_STRONG = "completely,totally,extremely,definitely,very strongly,strongly,very,much,mostly,quite"
+_WEAK = "moderately,fairly,rather,probably,somewhat,tend to,slightly,a little"
+_MIDDLE = "neutral,undecided,uncertain,unsure,not sure,neither,the same,about the same,no change"
+
+_NO = ("no", "n", "false", "f", "unchecked", "not selected", "nay", "nein", "non")
+_YES = ("yes", "y", "true", "t", "checked", "selected", "yea", "ja", "oui", "si", "sí")
+_ANSWERS = (
+    "definitely not,probably not,might or might not,possibly,probably,probably yes,definitely,definitely yes",
+    "never,not at all,almost never,hardly ever,very rarely,rarely,seldom,once in a while,occasionally,sometimes,"
+    "about half the time,fairly often,quite often,often,frequently,very often,very frequently,usually,"
+    "most of the time,almost always,nearly always,always,all the time",
+    "not at all,several days,more than half the days,nearly every day",
+    "none of the time,a little of the time,some of the time,a good bit of the time,most of the time,all of the time",
+    "never,yearly,less than monthly,monthly,once a month,weekly,once a week,several times a week,daily,every day",
+    "not true,somewhat true,certainly true",
+)
+_AMOUNTS = (
+    "not at all,none at all,not,not very,not so,very little,slightly,a little,a little bit,somewhat,some,moderately,"
+    "a moderate amount,fairly,,quite,quite a bit,much,a lot,very,very much,a great deal,extremely,completely"
+)
+_GRADES = (
+    "none,absent,minimal,slight,mild,moderate,moderately severe,severe,very severe,extreme",
+    "none,very low,low,medium,moderate,intermediate,average,high,very high",
+    "terrible,very poor,poor,below average,fair,average,above average,good,very good,excellent",
+    "baseline,pre,pretest,before,mid,during,post,posttest,after,follow up,followup",
+)
+_NO_ANSWER = re.compile(
+    r"(i )?(do ?n.?t|do not) know|dk|not applicable|does not apply|no (answer|opinion|response)|refused|declined|"
+    r"(i )?prefer not to (say|answer)|unknown|not sure|unsure|none"
+)
+_NUMBERED = re.compile(r"([-+]?\d{1,3})(?:\s*[-\N{EN DASH}=:.)(]\s*[^\W\d].*)?|[^\W\d].*\(([-+]?\d{1,3})\)")
 
 
 @dataclass(frozen=True)
@@ -79,3 +118,81 @@ class Coded:
     def sorts_rows(self) -> bool:
         """Whether the levels put rows into classes, and do not just name them."""
         return 2 <= len(self.levels) <= self.known / 2
+
+
+@dataclass(frozen=True)
+class Scale:
+    ranks: Sequence[float | None]
+    """One for each level; None for those such as "Don't know", which are no answer."""
+    is_grade: bool = False
+    """Low and high, or mild and severe, are often bands cut from other columns rather than answers."""
+
+
+def scale_of(levels: Sequence[str]) -> Scale | None:
+    """The scale that all of the levels are on, if there is one."""
+    words = [plain(level) for level in levels]
+    numbers = [number_of(level) for level in levels]
+    if _covers(numbers, words):
+        return Scale(numbers)
+    for ladder, is_grade in _ladders(words):
+        ranks = [ladder.get(word) for word in words]
+        if _covers(ranks, words):
+            return Scale(ranks, is_grade)
+    return None
+
+
+def scale_listed(levels: Sequence[str], order: Sequence[str]) -> Scale | None:
+    """The scale whose answers are in `order`, if the levels are on it."""
+    words, ladder = [plain(level) for level in levels], {plain(step): float(at) for at, step in enumerate(order)}
+    ranks = [ladder.get(word) for word in words]
+    return Scale(ranks) if _covers(ranks, words) else None
+
+
+def plain(level: str) -> str:
+    """A level without its case, or the punctuation between and after its words."""
+    return " ".join(re.sub(r"(?<=[^\W\d])(?:[_-](?=[^\W\d])|[.,!])", " ", level.casefold()).split())
+
+
+def number_of(level: str) -> float | None:
+    """The number of an answer such as "1 - Never", "Never (1)" or "2"."""
+    found = _NUMBERED.fullmatch(level)
+    return None if found is None else float(found[1] or found[2])
+
+
+def truth_of(level: str) -> bool | None:
+    """Whether a level says yes or no, in any of the usual ways."""
+    word = plain(level)
+    return True if word in (*_YES, "1") else False if word in (*_NO, "0") else None
+
+
+def _covers(ranks: Sequence[float | None], words: Sequence[str]) -> bool:
+    off_scale = [word for rank, word in zip(ranks, words, strict=True) if rank is None]
+    return len(set(ranks) - {None}) >= 2 and all(map(_NO_ANSWER.fullmatch, off_scale))
+
+
+def _ladders(words: Sequence[str]) -> Iterator[tuple[dict[str, float], bool]]:
+    """Each scale's ranks by wording."""
+    yield dict.fromkeys(_NO, 0.0) | {"maybe": 0.5} | dict.fromkeys(_YES, 1.0), False
+    yield from ((_ladder(steps), False) for steps in _ANSWERS)
+    used = {part for word in words for part in word.split()}
+    for low, high in (pair.split("/") for pair in _OPPOSITES.split()):
+        if low in used or (high in used and used & {"neutral", "neither", "strongly"}):
+            yield _between(low, high), False
+    yield _ladder(_AMOUNTS), False
+    for quality in sorted({word.split()[-1] for word in words if " " in word}):
+        yield {f"{degree} {quality}".strip(): rank for degree, rank in _ladder(_AMOUNTS).items()}, False
+    yield from ((_ladder(steps), True) for steps in _GRADES)
+
+
+def _ladder(steps: str) -> dict[str, float]:
+    return {step: rank for rank, step in enumerate(steps.split(","))}
+
+
+def _between(low: str, high: str) -> dict[str, float]:
+    """A scale with a middle, such as from "strongly disagree" to "agree strongly"."""
+    neither = [f"neither {a} {nor} {b}" for a, b in ((low, high), (high, low)) for nor in ("nor", "or")]
+    ladder = dict.fromkeys([*_MIDDLE.split(","), *neither], 0.0)
+    for distance, degree in enumerate(reversed(f"{_STRONG},,{_WEAK}".split(",")), 1):
+        for word, rank in ((low, -distance), (high, distance)):
+            ladder[f"{degree} {word}".strip()] = ladder[f"{word} {degree}".strip()] = rank
+    return ladder

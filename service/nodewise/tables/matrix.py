@@ -10,8 +10,7 @@ from nodewise.errors import MOST_FAULTS, InputError, option_error
 from nodewise.findings import counted, quoted
 from nodewise.limits import LEAST_ROWS
 from nodewise.schemas.reading import TableOptions
-from nodewise.tables.columns import Columns, assemble, choose, take
-from nodewise.tables.faults import check_complete, check_readable
+from nodewise.tables.columns import Columns, assemble, check_complete, check_readable, choose, take
 from nodewise.tables.names import Names
 from nodewise.tables.table import Table
 

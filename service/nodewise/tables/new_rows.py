@@ -15,12 +15,10 @@ from nodewise.tables.bounds import check_cells
 from nodewise.tables.cells import Notation
 from nodewise.tables.columns import Columns, take
 from nodewise.tables.grid import Grid, Labels
-from nodewise.tables.levels import Coded
-from nodewise.tables.scales import number_of, plain, truth_of
-from nodewise.tables.selection import without_missing_codes
+from nodewise.tables.levels import Coded, number_of, plain, truth_of
+from nodewise.tables.selection import turned, without_missing_codes
 from nodewise.tables.sheets import with_samples
 from nodewise.tables.side import named_column
-from nodewise.tables.turning import turned
 from nodewise.variables import Variable
 
 _MOST_UNSEEN = 20

@@ -14,13 +14,12 @@ from nodewise.schemas.reading import Described
 from nodewise.schemas.variables import TYPE_OPTIONS, VariableOptions
 from nodewise.tables.bookkeeping import bookkeeping
 from nodewise.tables.bounds import check_size
-from nodewise.tables.codes import category_codes
 from nodewise.tables.columns import Columns, assemble, take
 from nodewise.tables.roles import Reason
 from nodewise.tables.side import named_roles, side_columns
 from nodewise.tables.table import Table
 from nodewise.tables.times import moments
-from nodewise.tables.types import FEW_LEVELS, Typed, as_asked, in_words, two_valued
+from nodewise.tables.types import FEW_LEVELS, Typed, as_asked, category_codes, in_words, two_valued
 from nodewise.variables import Column, Role, Type
 
 _SHARE_OF_TEXT = 1 / 5

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from nodewise.arrays import Indices
 from nodewise.errors import MOST_FAULTS, Fault, InputError
 from nodewise.findings import counted
 from nodewise.schemas.reading import Reading, TableOptions
@@ -15,15 +16,17 @@ from nodewise.tables import dialects
 from nodewise.tables.cells import Notation, as_text, read_cells
 from nodewise.tables.grid import Grid
 from nodewise.tables.head import Row, is_comment, is_empty
-from nodewise.tables.ids import is_label_name, names_features
 from nodewise.tables.layout import Layout
 from nodewise.tables.matrix import ASK_FOR_SAMPLES
-from nodewise.tables.stacked import Stack
+from nodewise.tables.roles import is_label_name, names_features
 
 _TOTAL = re.compile(r"(?i)(?:grand |column )?(?:totals?|sum|summe|gesamt|means?|average|avg|mittelwert):?")
 _STATISTIC = re.compile(r"(?i)(?:s\.?d\.?|se|sem|std\.? ?(?:dev)?|median|min|max|n|count|var|variance):?")
 _LONGEST_FOOTER = 100
 _MOST_LISTED = 100
+
+_FEWEST_ROWS = 3
+"""Fewer rows below a new header are notes."""
 
 
 class RowCollector:
@@ -43,7 +46,7 @@ class RowCollector:
         self._ragged: list[Row] = []
         names = layout.header or ["?"] * layout.width
         self._named = max((at + 1 for at, name in enumerate(names) if name), default=layout.width)
-        self._stack = Stack(layout, notation, options)
+        self._stack = _Stack(layout, notation, options)
         self.spelled = self._label_columns()
 
     def claim(self, lines: Any) -> slice:
@@ -184,3 +187,53 @@ class RowCollector:
         ]
         advice = "" if self.layout.heading is None else self.layout.heading.dialect.if_ragged
         return InputError(f"{faults[0].detail} Every row needs one cell for each column. {advice}".strip(), faults)
+
+
+class _Stack:
+    """Watches the rows for a new header after an empty line or a title, and refuses such a second table.
+
+    The same header again, with no title, only continues the table, as where files were joined end to end.
+    """
+
+    def __init__(self, layout: Layout, notation: Notation, options: TableOptions) -> None:
+        self._layout, self._notation, self._footer = layout, notation, options.skip_footer or 0
+        self._pause = -1
+        """The last line that was empty or could be a title."""
+        self._title = 0
+        self._second = 0
+        """The line at which a second table starts."""
+        self._header = self._last = self._height = 0
+
+    def is_past_table(self, row: Row) -> bool:
+        """Take note of a row, and tell whether it is known to lie in a second table."""
+        line, cells = row
+        self._last = line
+        if self._second:
+            self._height += self._height >= _FEWEST_ROWS or not np.isnan(read_cells(cells[1:], self._notation)[0]).all()
+            return self._height >= _FEWEST_ROWS
+        follows = line == self._pause + 1
+        if len(cells) < 2 or (not as_text(cells[-1]) and is_empty(cells[1:])):
+            titled = not is_empty(cells) and not is_comment(cells)
+            self._pause, self._title = line, (self._title if follows else 0) or line * titled
+        elif follows and self._is_new_header([as_text(cell) for cell in cells]):
+            self._second, self._header = self._title or line, line
+        return False
+
+    def check(self, lines: Indices) -> None:
+        """Refuse a second table, given the lines of the rows that were stored."""
+        last = max(self._last, int(lines[-1]) if len(lines) else 0)
+        if self._height >= _FEWEST_ROWS:
+            footer = last - self._second + 1 + self._footer
+            message = (
+                f"A second table starts at line {self._second}. Set skip_footer={footer} "
+                f"to read the first, or skip_rows={self._header - 1} to read the second."
+            )
+            raise InputError(message, [Fault(message, line=self._second)])
+
+    def _is_new_header(self, names: list[str]) -> bool:
+        header = self._layout.header
+        if header is not None and names == header:
+            return bool(self._title)
+        values, words = read_cells(names, self._notation)
+        unexpected = set(words.places.tolist()) - set(self._layout.text_columns)
+        return not is_comment(names) and bool(np.isnan(values).all()) and 1 < len(unexpected) <= len(words.distinct)

@@ -13,8 +13,8 @@ from nodewise.limits import LEAST_ROWS
 from nodewise.schemas.variables import ROLE_OPTIONS, VariableOptions
 from nodewise.tables.columns import Columns
 from nodewise.tables.grid import Labels
-from nodewise.tables.ids import is_id
 from nodewise.tables.levels import Coded
+from nodewise.tables.roles import is_id
 from nodewise.tables.times import Stamps, classes_of, orders_rows, unwound
 from nodewise.tables.types import FEW_LEVELS, Typed, as_asked, in_words
 from nodewise.variables import Column, Role, Type, Variable

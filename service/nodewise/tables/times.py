@@ -9,8 +9,7 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices
 from nodewise.tables.grid import Labels
-from nodewise.tables.levels import Coded
-from nodewise.tables.scales import scale_of
+from nodewise.tables.levels import Coded, scale_of
 
 DAY = 86_400
 

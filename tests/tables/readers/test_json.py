@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from nodewise.limits import Limits
 from nodewise.tables import open_document
-from nodewise.tables.readers import json_outline
+from nodewise.tables.readers import json_rows as json_outline
 from tests.tables.samples import NAMES, VALUES, assert_same, finding, read, refusal
 
 ROWS = VALUES.tolist()

@@ -16,7 +16,7 @@ from nodewise.schemas.variables import VariableOptions
 from nodewise.tables import open_document
 from nodewise.tables.bounds import BLOCK
 from nodewise.tables.readers import text as text_reader
-from nodewise.tables.readers.encoding import as_utf8
+from nodewise.tables.readers.marks import as_utf8
 from tests.tables.samples import LABELS, NAMES, VALUES, assert_same, read, refusal, rows, saved, text, with_column
 from tests.tables.test_fuzz import ROUNDS, mutated
 

@@ -12,8 +12,7 @@ import numpy as np
 from nodewise.arrays import Floats, Indices, Singles
 from nodewise.diagnostics import critical
 from nodewise.diagnostics.case import worst_first
-from nodewise.diagnostics.checks.dependence import sorted_columns
-from nodewise.diagnostics.checks.series import variogram
+from nodewise.diagnostics.checks.dependence import sorted_columns, variogram
 from nodewise.diagnostics.statistics import ColumnStatistics, Symptom, once
 from nodewise.estimation.data.groups import group_means, level_codes
 from nodewise.findings import listed

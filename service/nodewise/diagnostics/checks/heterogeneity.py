@@ -1,5 +1,7 @@
 """Rows that are not from one population: two groups, or a level that drifts from the first row to the last."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,14 +13,53 @@ from nodewise.diagnostics.checks.batches import uneven_spread
 from nodewise.diagnostics.checks.dependence import sorted_columns
 from nodewise.diagnostics.residuals import ResidualStatistics
 from nodewise.diagnostics.shapes import Shapes, shapes_of
-from nodewise.diagnostics.splits import Split, leading_scores, splits_of
 from nodewise.findings import Finding, listed, quoted
+from nodewise.runtime.pool import Pool
 
 _LEAST_FLATNESS = 0.75  # two equal groups 2.5 sd apart; they have two modes from 2 sd
 _LEAST_SPLIT_SHARE = 0.69
 _LEAST_DRIFT = 0.2
 _LEAST_MARKING_WEIGHT = 0.3
 _MOST_COLUMNS_SPLIT = 20
+
+_LEAST_GROUP = 0.05
+_LEAST_LEVELS = 12  # an answer scale is lumpy by construction
+_LEAST_RANGE = 7.4  # in sd within the groups; a uniform variable spans 6.9, and two bells more
+_COMPONENTS = 4
+_MOST_DECOMPOSED = 32
+_POWER_STEPS = 4
+
+
+@dataclass(frozen=True)
+class Split:
+    ordered: Singles
+    """The standardised values, ascending."""
+    below: int
+    """How many lie below the cut."""
+    share: float
+    """Of the variance, between the two sides."""
+
+    @property
+    def within(self) -> float:
+        return (1 - self.share) ** 0.5
+
+    @property
+    def is_two_groups(self) -> bool:
+        """Rather than a flat top, a coarse scale or a few outliers."""
+        ordered, n = self.ordered, len(self.ordered)
+        return bool(
+            min(self.below, n - self.below) >= max(_LEAST_GROUP * n, 4)
+            and np.count_nonzero(ordered[1:] > ordered[:-1] + 1e-4) >= _LEAST_LEVELS
+            and ordered[-1] - ordered[0] > _LEAST_RANGE * self.within
+        )
+
+    @property
+    def has_valley(self) -> bool:
+        """Whether fewer values lie near the cut than near either side's mean, as they do not in one long tail."""
+        low, high = self.ordered[: self.below].mean(), self.ordered[self.below :].mean()
+        places, reach = np.array([low, (low + high) / 2, high]), 0.6 * self.within
+        near = self.ordered.searchsorted(places + reach) - self.ordered.searchsorted(places - reach)
+        return bool(near[1] < min(near[0], near[2]))
 
 
 class _Groups(NamedTuple):
@@ -32,8 +73,8 @@ class _Groups(NamedTuple):
 def heterogeneity(fit: ResidualStatistics) -> Verdict:
     case, columns, pool = fit.case, fit.columns, fit.case.pool.silent()
     filled = columns.standard if not fit.stats.has_gaps else np.nan_to_num(columns.standard)
-    components = shapes_of(leading_scores(filled, fit.sample.gram.exact, pool), 0.01, pool)
-    splits = splits_of(components.standard)
+    components = shapes_of(_leading_scores(filled, fit.sample.gram.exact, pool), 0.01, pool)
+    splits = _splits_of(components.standard)
     drift = max(np.abs(columns.drift).max(), np.abs(components.drift).max())
     figures = {"heterogeneity": {"split_shares": [split.share for split in splits], "largest_drift": float(drift)}}
     parts, nodes = [], []
@@ -92,7 +133,7 @@ def _grouped_columns(fit: ResidualStatistics, filled: Singles) -> _Groups | None
     found = []
     for node in suspects:
         values = columns.standard[node]
-        [split] = splits_of(values[None, ~np.isnan(values)])
+        [split] = _splits_of(values[None, ~np.isnan(values)])
         if _shows_groups(split, flatness[node], tails):
             found.append(_Groups(node, values, split))
     if found:
@@ -100,8 +141,8 @@ def _grouped_columns(fit: ResidualStatistics, filled: Singles) -> _Groups | None
     if len(suspects) < 2:
         return None
     pool, together = fit.case.pool.silent(), filled[suspects]
-    components = shapes_of(leading_scores(together, (together @ together.T).astype(np.float64), pool), 0.01, pool)
-    [split] = splits_of(components.standard[:1])
+    components = shapes_of(_leading_scores(together, (together @ together.T).astype(np.float64), pool), 0.01, pool)
+    [split] = _splits_of(components.standard[:1])
     if _shows_groups(split, components.flatness[0], tails * tails):
         return _Groups(suspects[_behind(components.standard[0], together)], components.standard[0], split)
     return None
@@ -148,3 +189,37 @@ def _about_groups(fit: ResidualStatistics, names: list[str], scores: Singles, sp
         f"{len(smaller) / n:.0%} of them, among them {examples}. Pooled groups create edges that hold in neither. "
         "Name a column that marks them in covariates, or fit each group on its own; difference compares groups."
     )
+
+
+def _splits_of(vectors: Singles) -> list[Split]:
+    """One for each row of `vectors`, which are standardised."""
+    return [Split(ordered, *_best_cut(ordered)) for ordered in np.sort(vectors)]
+
+
+def _best_cut(ordered: Singles) -> tuple[int, float]:
+    below = np.arange(1, len(ordered))
+    shares = ordered[:-1].cumsum(dtype=np.float64) ** 2 / (below * below[::-1])
+    best = int(shares.argmax())
+    return best + 1, min(float(shares[best]), 1.0)
+
+
+def _leading_scores(columns: Singles, correlation: Floats, pool: Pool) -> Singles:
+    """From standardised columns with no NaN, and their correlation matrix, which may be empty."""
+    if 0 < len(correlation) <= _MOST_DECOMPOSED:
+        loadings = np.linalg.eigh(correlation)[1]
+    elif len(correlation):
+        loadings = _by_power_steps(lambda basis: correlation @ basis, len(columns), pool)
+    else:
+        loadings = _by_power_steps(lambda basis: columns @ (columns.T @ basis.astype(np.float32)), len(columns), pool)
+    return loadings.T[: -_COMPONENTS - 1 : -1].astype(np.float32, order="C") @ columns
+
+
+def _by_power_steps(times: Callable[[Floats], np.ndarray], p: int, pool: Pool) -> Floats:
+    """Subspace iteration, leading vector last. A component that stands out from the rest is found in a few
+    steps, and one that does not holds no groups far enough apart to see."""
+    image = np.random.default_rng(0).standard_normal((p, _COMPONENTS + 2))
+    for _ in range(_POWER_STEPS + 1):
+        pool.check()
+        basis = np.linalg.qr(image)[0]
+        image = times(basis)
+    return basis @ np.linalg.eigh(basis.T @ image)[1]

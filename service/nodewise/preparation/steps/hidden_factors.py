@@ -12,8 +12,7 @@ from nodewise.estimation.data.rows import Rows, Step
 from nodewise.estimation.transforms.components import Components
 from nodewise.estimation.transforms.factors import count_factors, factors_of, most_factors
 from nodewise.findings import counted
-from nodewise.preparation.rule import PreprocessingRule, Proposal
-from nodewise.preparation.serving import Serving
+from nodewise.preparation.rule import PreprocessingRule, Proposal, Serving
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.network import SampleOptions
 

@@ -9,8 +9,7 @@ from nodewise.diagnostics.checks.derived_columns import derived_columns
 from nodewise.diagnostics.statistics import ColumnStatistics, Symptom, once
 from nodewise.estimation.data.rows import Rows, Step
 from nodewise.findings import listed
-from nodewise.preparation.rule import Check, PreprocessingRule, Proposal
-from nodewise.preparation.serving import Serving
+from nodewise.preparation.rule import Check, PreprocessingRule, Proposal, Serving
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.network import SampleOptions
 

@@ -10,16 +10,22 @@ from typing import Literal
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.diagnostics.checks.compositions import candidates, compositions, rankings
+from nodewise.diagnostics.checks.compositions import (
+    Composition,
+    Kind,
+    candidates,
+    composition_of,
+    compositions,
+    detected,
+    rankings,
+)
 from nodewise.diagnostics.statistics import ColumnStatistics, Symptom
-from nodewise.diagnostics.wholes import Composition, Kind, composition_of, detected
 from nodewise.errors import option_error
 from nodewise.estimation.data.rows import Adjustment, Rows, Step
 from nodewise.estimation.transforms.components import row_chunks
 from nodewise.estimation.transforms.level import remove_level
 from nodewise.findings import listed
-from nodewise.preparation.rule import PreprocessingRule, Proposal
-from nodewise.preparation.serving import Serving, StoredStep
+from nodewise.preparation.rule import PreprocessingRule, Proposal, Serving, StoredStep
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.network import SampleOptions
 

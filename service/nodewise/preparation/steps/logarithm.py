@@ -8,8 +8,7 @@ from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.statistics import ColumnStatistics
 from nodewise.errors import option_error
 from nodewise.findings import listed
-from nodewise.preparation.rule import PreprocessingRule, Proposal
-from nodewise.preparation.serving import StoredStep
+from nodewise.preparation.rule import PreprocessingRule, Proposal, StoredStep
 from nodewise.schemas.network import SampleOptions
 
 

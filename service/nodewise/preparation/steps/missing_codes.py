@@ -8,8 +8,7 @@ from pydantic import Field, model_validator
 from nodewise.arrays import Floats
 from nodewise.diagnostics.checks.missing_codes import Codes, missing_codes
 from nodewise.diagnostics.statistics import ColumnStatistics, Symptom
-from nodewise.preparation.rule import PreprocessingRule, Proposal
-from nodewise.preparation.serving import StoredStep
+from nodewise.preparation.rule import PreprocessingRule, Proposal, StoredStep
 from nodewise.schemas.model import require
 from nodewise.schemas.network import SampleOptions
 

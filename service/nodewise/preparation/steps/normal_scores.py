@@ -13,8 +13,7 @@ from nodewise.diagnostics.straightness import FAR, far_cells, gaussian_bulk, mis
 from nodewise.estimation.data.rows import Rows
 from nodewise.estimation.sparse import offsets
 from nodewise.estimation.transforms.normal_scores import interpolated, knots_of, normal_scores
-from nodewise.preparation.rule import PreprocessingRule, Proposal
-from nodewise.preparation.serving import Serving, StoredStep, sampling_weights
+from nodewise.preparation.rule import PreprocessingRule, Proposal, Serving, StoredStep, sampling_weights
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.model import MOST_QUANTILES, Part, ascends, require
 from nodewise.schemas.network import SampleOptions

@@ -5,15 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.diagnostics.checks.dependence import sorted_columns
-from nodewise.diagnostics.checks.series import series
+from nodewise.diagnostics.checks.dependence import series, sorted_columns
 from nodewise.diagnostics.statistics import ColumnStatistics, Symptom
 from nodewise.estimation.data.rows import Adjustment, Rows
 from nodewise.estimation.data.succession import previous_rows
 from nodewise.estimation.transforms.autoregression import innovations
 from nodewise.findings import counted
-from nodewise.preparation.rule import PreprocessingRule, Proposal
-from nodewise.preparation.serving import Serving
+from nodewise.preparation.rule import PreprocessingRule, Proposal, Serving
 from nodewise.schemas.network import SampleOptions
 
 _MOST_PILOTS = 16

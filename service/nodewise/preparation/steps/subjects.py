@@ -12,8 +12,7 @@ from nodewise.estimation.data.groups import group_means, level_codes
 from nodewise.estimation.data.rows import Adjustment, Rows, Step
 from nodewise.findings import counted, listed, quoted
 from nodewise.limits import LEAST_ROWS
-from nodewise.preparation.rule import PreprocessingRule, Proposal
-from nodewise.preparation.serving import Serving
+from nodewise.preparation.rule import PreprocessingRule, Proposal, Serving
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.network import SampleOptions
 from nodewise.variables import Variable

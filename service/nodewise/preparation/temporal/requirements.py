@@ -7,7 +7,7 @@ from nodewise.estimation.data.rows import Rows
 from nodewise.estimation.design import Design
 from nodewise.estimation.temporal.timeline import Timeline, timeline_of
 from nodewise.findings import counted, quoted
-from nodewise.preparation.design import named_pairs, pair_in_words, positions
+from nodewise.preparation.requirements import named_pairs, pair_in_words, positions
 from nodewise.schemas.temporal import TemporalOptions
 from nodewise.tables.table import Table
 

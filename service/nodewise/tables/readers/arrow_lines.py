@@ -17,7 +17,7 @@ import pyarrow.compute as pc
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.tables.bounds import Bytes
 from nodewise.tables.grid import Grid
-from nodewise.tables.readers.arrow_columns import fill_column
+from nodewise.tables.readers.arrow import fill_column
 from nodewise.tables.readers.lines import Span
 from nodewise.tables.rows import RowCollector
 

@@ -18,7 +18,7 @@ from nodewise.tables.readers.source import Source, damage_refused
 
 
 @dataclass(frozen=True)
-class Format:
+class CappedFormat:
     module: str
     description: str
     understands: tuple[str, ...] = ()

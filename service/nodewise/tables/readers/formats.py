@@ -1,38 +1,48 @@
-"""The formats, told apart by their first bytes."""
+"""The formats, told apart by their first bytes, or by those of their content if they are gzipped."""
 
+import gzip
+import io
 import json
 import re
+import zlib
+from collections.abc import Iterator
 from typing import Any
 
 from nodewise.errors import InputError
 from nodewise.limits import Limits
+from nodewise.runtime.cancellation import check
+from nodewise.schemas.reading import TableOptions
+from nodewise.tables import bounds
 from nodewise.tables.bounds import MIB, Bytes
-from nodewise.tables.readers import capped, gzipped, json_request, npy, text
-from nodewise.tables.readers.expanding import Format, opening_allowance
-from nodewise.tables.readers.source import Source
+from nodewise.tables.grid import Grid
+from nodewise.tables.readers import capped, json_request, npy, text
+from nodewise.tables.readers.expanding import CappedFormat, opening_allowance
+from nodewise.tables.readers.source import Source, damage_refused
 
-_WORKBOOK = Format(
+_WORKBOOK = CappedFormat(
     "workbook",
     "a workbook",
     ("header", "skip_rows", "skip_footer", "decimal", "sheet"),
     "A stray cell far from the table does that: copy the table to a new workbook, or save it as CSV.",
 )
-_PARQUET = Format("parquet", "a Parquet file")
-_HDF5 = Format("hdf5", "an HDF5 file", advice="Write it again.")
-_MATRIX_MARKET = Format("matrix_market", "a Matrix Market file", advice="Write it again.")
+_PARQUET = CappedFormat("parquet", "a Parquet file")
+_HDF5 = CappedFormat("hdf5", "an HDF5 file", advice="Write it again.")
+_MATRIX_MARKET = CappedFormat("matrix_market", "a Matrix Market file", advice="Write it again.")
+_GZIP = object()
+"""Its content has a reader, and it has none of its own."""
 _ZIP = b"PK\x03\x04"
 _READERS = {
     _ZIP + rb"|\xd0\xcf\x11\xe0": _WORKBOOK,
     rb"PAR1\x15": _PARQUET,
-    rb"ARROW1\0|\xff{4}": Format("arrow", "an Arrow file"),
-    rb"\$FL[23]": Format("statistical", "an SPSS file", ("encoding",)),
-    rb"<stata_d|[f-s][\x01\x02]\x01\0": Format("statistical", "a Stata file", ("encoding",)),
-    rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}LIB": Format("statistical", "a SAS file", ("encoding",)),
+    rb"ARROW1\0|\xff{4}": CappedFormat("arrow", "an Arrow file"),
+    rb"\$FL[23]": CappedFormat("statistical", "an SPSS file", ("encoding",)),
+    rb"<stata_d|[f-s][\x01\x02]\x01\0": CappedFormat("statistical", "a Stata file", ("encoding",)),
+    rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}LIB": CappedFormat("statistical", "a SAS file", ("encoding",)),
     rb"\x89HDF": _HDF5,
     rb"%%(?i:MatrixMarket)|(?s:.{257})ustar[\0 ]": _MATRIX_MARKET,
-    rb'(?s)\s*\{.*"format_url"\s*:[^,]*biom-format': Format("biom_json", "a BIOM file"),
+    rb'(?s)\s*\{.*"format_url"\s*:[^,]*biom-format': CappedFormat("biom_json", "a BIOM file"),
     rb"\x93NUMPY": npy,
-    gzipped.MAGIC: gzipped,
+    rb"\x1f\x8b": _GZIP,
 }
 # What the index at the end of a zip archive names, if that is no workbook.
 _ZIPPED = {rb"\.mtx": _MATRIX_MARKET, rb"/feature-table\.biom": _HDF5}
@@ -51,11 +61,13 @@ _JSON = re.compile(
     r'\s*(?:```json|(?://.*\s+|```\s+)+[\[{]|\{\s*(?:["\'}]|\w+\s*:|/[/*]|$)|\[\s*(?:[\[\]{"]|-?[\d.]+\s*,|$))'
 )
 
+_BEST_COMPRESSION = 1032
+
 
 def open_source(body: Bytes, limits: Limits) -> Source:
     reader = _reader_of(body)
-    if reader is gzipped and (reader := _reader_of(next(gzipped.pieces(body), b""))) not in (_HDF5, _MATRIX_MARKET):
-        return gzipped.open_source(body, limits, reader)
+    if reader is _GZIP and (reader := _reader_of(next(_gunzipped(body), b""))) not in (_HDF5, _MATRIX_MARKET):
+        return _open_gzipped(body, limits, reader)
     for name, zipped in _ZIPPED.items() if body.startswith(_ZIP) else ():
         reader = zipped if re.search(rb"(?s)PK\x01\x02.{42}[^\0]{0,300}?" + name, body[-MIB // 4 :]) else reader
     return reader.open_source(body, limits)
@@ -84,3 +96,39 @@ def opening_memory(size: int, first_bytes: bytes) -> int:
         return opening_allowance(size) + capped.INTERPRETER
     copies = 1 if json.detect_encoding(first_bytes).startswith("utf-8") else 5
     return copies * size + min(64 * size, 64 * MIB) + 4 * MIB
+
+
+def _open_gzipped(body: Bytes, limits: Limits, reader: Any) -> Source:
+    """`reader` is that of the content, which is measured a piece at a time. None of it is kept."""
+    if reader not in (text, json_request):
+        raise InputError("This format is not read from a gzip file. Send the file that is inside.")
+    # The last four bytes state the size, and are noise in a file that is cut short.
+    stated = int.from_bytes(body[-4:], "little")
+    if stated <= _BEST_COMPRESSION * len(body) and stated >= 200 * len(body):
+        bounds.check_expanded(stated, limits)
+    extent = text.Extent()
+    for piece in _gunzipped(body):
+        extent = extent.plus(piece)
+        bounds.check_expanded(extent.size, limits)
+
+    def read(options: TableOptions) -> Grid:
+        content = bytearray()
+        for piece in _gunzipped(body):
+            content += piece
+        source = reader.open_source(content, limits)
+        if source.options or source.read is None:
+            raise InputError("Gzipped JSON must hold data and no options: give those beside the file.")
+        grid = source.read(options)
+        grid.reading["compression"] = "gzip"
+        return grid
+
+    if reader is json_request:
+        return Source("JSON", 3 * extent.memory + extent.size, read)
+    return Source("a text file", extent.memory + extent.size, read, text.OPTIONS)
+
+
+def _gunzipped(body: Bytes) -> Iterator[bytes]:
+    with damage_refused("a gzip file", OSError, EOFError, zlib.error), gzip.open(io.BytesIO(body)) as stream:
+        while piece := stream.read(MIB):
+            check()
+            yield piece

@@ -132,7 +132,7 @@ def _axis(frame: Any) -> Axis:
 
 
 def _arrow_grid(table: Any, notation: Notation, limits: Limits) -> Grid:
-    from nodewise.tables.readers.arrow_columns import grid_of_columns
+    from nodewise.tables.readers.arrow import grid_of_columns
 
     check_cells(table.num_rows * table.num_columns, limits)
     return grid_of_columns(table.schema, table.columns, table.num_rows, notation, "frame")

@@ -13,8 +13,7 @@ from nodewise.errors import MOST_FAULTS, Fault, InputError, LimitError, error_at
 from nodewise.findings import listed, quoted
 from nodewise.limits import Limits
 from nodewise.tables.bounds import MIB, Bytes
-from nodewise.tables.readers.json_outline import outline
-from nodewise.tables.readers.json_rows import JsonRows, skip_space, syntax_error
+from nodewise.tables.readers.json_rows import JsonRows, outline, skip_space, syntax_error
 from nodewise.tables.readers.lines import Span
 from nodewise.tables.readers.source import Source
 

@@ -1,11 +1,14 @@
-"""JSON rows, as arrays or as objects, parsed a block at a time. Only numbers are numbers, and only null is missing."""
+"""JSON rows, as arrays or as objects: found without parsing the text, and then parsed a block at a time.
+
+Only numbers are numbers, and only null is missing.
+"""
 
 import json
 import re
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import chain, islice, starmap
 from typing import Any, Literal
@@ -14,17 +17,18 @@ import numpy as np
 import orjson
 from fastnumbers import check_real
 
-from nodewise.errors import MOST_FAULTS, Fault, InputError, error_at, pointer_token
+from nodewise.errors import MOST_FAULTS, Fault, InputError, LimitError, error_at, pointer_token
 from nodewise.findings import counted
 from nodewise.limits import Limits
 from nodewise.runtime.cancellation import check
 from nodewise.schemas.reading import TableOptions
 from nodewise.tables import bounds
-from nodewise.tables.bounds import Bytes
+from nodewise.tables.bounds import BLOCK, Bytes
 from nodewise.tables.cells import UNREADABLE
 from nodewise.tables.grid import Grid
-from nodewise.tables.readers.json_outline import Outline
 from nodewise.tables.readers.lines import Span
+
+_MOST_EDGES = 200
 
 _SPACE = re.compile(rb"\s*")
 _ORIGINS: dict[str, Literal["file", "rows", "matrix"]] = {"": "file", "/data": "rows", "/correlation": "matrix"}
@@ -32,6 +36,41 @@ _NUMBERS = {float, int, type(None)}
 # Objects may leave out what is missing, but a table of mostly absent keys would outgrow any forecast.
 _CELLS_A_KEY = 3
 _SPARE_CELLS = 100_000
+
+
+@dataclass
+class Outline:
+    edges: list[int] = field(default_factory=list)
+    """The places of the brackets that open and close, in turn, the arrays and objects at one level."""
+    rows: int = 0
+    """The number of arrays and objects directly inside those."""
+    cuts: list[int] = field(default_factory=list)
+    """Places past the closing bracket of such a row, about one a block."""
+
+
+def outline(body: Bytes, level: int) -> Outline:
+    """Find the arrays and objects that lie inside `level` others."""
+    found, start, depth, quotes = Outline(), 0, 0, 0
+    while start < len(body):
+        check()
+        piece = body[start : start + BLOCK]
+        piece = piece.replace(b"\\\\", b"__").replace(b'\\"', b"__") if b"\\" in piece else piece
+        block = np.frombuffer(piece, dtype=np.uint8)
+        # Brackets lie above digits and signs, and bit 32 is all that tells square ones from curly ones.
+        places = np.flatnonzero((block >= ord("[")) | (block == ord('"')))
+        is_quote = block[places] == ord('"')
+        places, quotes = places[(quotes + np.cumsum(is_quote)) % 2 == 0], quotes + int(is_quote.sum())
+        opens, closes = (block[places] | 32) == ord("{"), (block[places] | 32) == ord("}")
+        outside = depth + np.cumsum(opens.astype(np.int64) - closes) - opens
+        ends = places[closes & (outside == level + 1)]
+        found.edges += (start + places[(opens | closes) & (outside == level)]).tolist()
+        found.cuts += (start + ends[-1:] + 1).tolist()
+        found.rows += len(ends)
+        if len(found.edges) > _MOST_EDGES:
+            raise LimitError("The JSON has too many parts: send one object with data, or one array of rows.")
+        depth += int(opens.sum() - closes.sum())
+        start += BLOCK + piece.endswith(b"\\")
+    return found
 
 
 def syntax_error(body: Bytes, at: int, reason: str) -> InputError:

@@ -1,5 +1,6 @@
-"""The separator and the decimal mark of a text file, and its lines as cells."""
+"""How a text file is written: its encoding, its separator and its decimal mark, and so its lines as cells."""
 
+import codecs
 import csv
 import re
 from collections import Counter
@@ -7,11 +8,17 @@ from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 from typing import Any
 
-from nodewise.errors import Fault, InputError
+from nodewise.errors import Fault, InputError, option_error
+from nodewise.findings import quoted
 from nodewise.schemas.reading import Decimal, Separator
-from nodewise.tables.bounds import LONGEST_ROW, Bytes
+from nodewise.tables.bounds import BLOCK, LONGEST_ROW, Bytes
 from nodewise.tables.cells import likely_decimal, proven_decimal
 from nodewise.tables.head import Row
+
+# A table has too few letters to tell one code page from another, so that the others must be named.
+_CANDIDATES = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+# Python has these too, and the first two take quadratic time.
+_NOT_FOR_FILES = ("punycode", "idna", "unicode-escape", "raw-unicode-escape")
 
 CHARACTERS: dict[Separator, str] = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 """In order of preference: commas and spaces also occur inside cells."""
@@ -23,6 +30,27 @@ _NUMBER = r"[-+]?(?:\d+|\d{1,3}(?:[.,'\u2019\s]\d{3})+)?(?:[.,]\d+|(?<=\d)\.?)(?
 _LIKE_A_NUMBER = re.compile(rf"\s*[$€£]?{_NUMBER} ?[%€]?\s*")
 _LONGEST_COMPARED = 100_000
 _END = "\0end\0"
+
+
+def as_utf8(body: Bytes, encoding: str | None) -> tuple[Bytes, str]:
+    """Give the text without a byte-order mark, and the encoding that it had. Blocks spare memory."""
+    import chardet
+
+    encoding = encoding or chardet.detect(body, max_bytes=len(body), include_encodings=_CANDIDATES)["encoding"]
+    if encoding is None:
+        raise option_error("encoding", "The input is not a table in a known format. If it is text, set encoding.")
+    try:
+        if codecs.lookup(encoding).name in _NOT_FOR_FILES:
+            raise LookupError(encoding)
+        "".encode(encoding)  # Refuses codecs that are not for text.
+        text = bytearray()
+        for piece in codecs.iterdecode((bytes(body[at : at + BLOCK]) for at in range(0, len(body), BLOCK)), encoding):
+            text += (piece if text else piece.removeprefix("\ufeff")).encode()
+        return text, codecs.lookup(encoding).name
+    except (LookupError, ValueError) as error:
+        message = f"The input is not text in the encoding {quoted(encoding)}. If it is text, set encoding."
+        raise option_error("encoding", message) from error
+
 
 # MaxQuant's lists of evidence outgrow the default of 128 KiB. The setting is the process's, so it is only ever raised.
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))

@@ -9,7 +9,7 @@ from nodewise.tables import bounds
 from nodewise.tables.bounds import Bytes
 from nodewise.tables.cells import Notation
 from nodewise.tables.grid import Grid
-from nodewise.tables.readers.arrow_columns import grid_of_columns, is_read, reading_memory
+from nodewise.tables.readers.arrow import grid_of_columns, is_read, reading_memory
 
 
 def memory(body: Bytes, limits: Limits) -> int:

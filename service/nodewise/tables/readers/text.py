@@ -21,7 +21,6 @@ from nodewise.tables.cells import Notation
 from nodewise.tables.grid import Grid
 from nodewise.tables.layout import find_layout
 from nodewise.tables.readers import lines, marks
-from nodewise.tables.readers.encoding import as_utf8
 from nodewise.tables.readers.lines import Span
 from nodewise.tables.readers.source import Source
 from nodewise.tables.rows import RowCollector
@@ -81,7 +80,7 @@ def open_source(body: Bytes, limits: Limits) -> Source:
 
 
 def read_text(body: Bytes, extent: Extent, limits: Limits, options: TableOptions) -> Grid:
-    text, encoding = as_utf8(body, options.encoding) if extent.foreign or options.encoding else (body, "utf-8")
+    text, encoding = marks.as_utf8(body, options.encoding) if extent.foreign or options.encoding else (body, "utf-8")
     text = lines.with_line_feeds(text) if extent.returns else text
     if text.count(b"\0", 0, 1024) > 32:
         raise InputError("The input is not a table in a known format. If it is text, set encoding.")
