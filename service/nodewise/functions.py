@@ -11,7 +11,6 @@ from nodewise.analyses import analysis_named
 from nodewise.declaration import Analysis
 from nodewise.errors import InputError
 from nodewise.limits import DEFAULT_LIMITS, Limits
-from nodewise.requests.files import read_file
 from nodewise.requests.handler import Handler
 from nodewise.requests.options import kinds_of
 from nodewise.requests.request import DATA, Request
@@ -19,6 +18,7 @@ from nodewise.runtime.context import Context
 from nodewise.runtime.pool import pool_of
 from nodewise.schemas.base import Options
 from nodewise.tables import document_from
+from nodewise.tables.readers.files import read_file
 
 _ABOUT_DATA = """\
 X

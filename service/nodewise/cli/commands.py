@@ -1,18 +1,33 @@
-"""An analysis's command, made from its declaration. Its options are read as a query string's are."""
+"""An analysis's command, made from its declaration, which runs it from a file to the terminal, a pipe or another file.
 
+Its options are read as a query string's are.
+"""
+
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from inspect import Parameter, Signature
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from nodewise.cli.running import run
 from nodewise.declaration import Analysis, Side
-from nodewise.requests.options import Kind, kinds_of
-from nodewise.requests.request import DATA
+from nodewise.errors import InputError
+from nodewise.labels import printable
+from nodewise.requests.handler import Handler
+from nodewise.requests.options import Kind, Texts, kinds_of
+from nodewise.requests.request import DATA, Request
+from nodewise.runtime.resources import Resources
+from nodewise.settings import read_settings
+from nodewise.tables.readers.files import read_file
 
 _METAVARS = {int: "INTEGER", float: "NUMBER", str: "TEXT"}
 _FILE = "A table in any format that is read, such as CSV, xlsx or Parquet, or a 10x folder. - is standard input."
+
+_TABLE = "table"
+_QUIET_SECONDS = 1.0
 
 
 def add_command(app: typer.Typer, analysis: Analysis[Any, Any]) -> None:
@@ -21,7 +36,7 @@ def add_command(app: typer.Typer, analysis: Analysis[Any, Any]) -> None:
         paths = {DATA: options.pop("file", None)} | {name: options.pop(name) for name in analysis.sides_taken}
         files = {name: path for name, path in paths.items() if path is not None}
         lists = {name: [str(given)] if isinstance(given, bool) else given or [] for name, given in options.items()}
-        run(analysis, files, [(name, text) for name, texts in lists.items() for text in texts], format, output)
+        _run(analysis, files, [(name, text) for name, texts in lists.items() for text in texts], format, output)
 
     fields = analysis.options.model_fields
     command.__signature__ = Signature(  # type: ignore[attr-defined]
@@ -68,3 +83,103 @@ def _option(name: str, kind: Kind, description: str) -> Parameter:
 
 def _parameter(name: str, annotation: Any) -> Parameter:
     return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def _run(
+    analysis: Analysis[Any, Any], files: Mapping[str, Path], texts: Texts, format: str | None, output: Path | None
+) -> None:
+    """`files` holds the paths of the request's inputs, by their names."""
+    output = None if output == Path("-") else output
+    format, settings = format or _default_format(analysis, output), read_settings()
+    _check_paths(output, files)
+    in_terminal = output is None and sys.stdout.isatty()
+    inputs = {name: read_file(file, settings) for name, file in files.items()}
+    request = Request(analysis, inputs, texts, "json" if format == _TABLE else format)
+    with closing(Resources(settings)) as resources, _progress_bar(analysis.name) as report:
+        handler = Handler(resources.context(report=report), lambda cost: resources.memory.check_fits(cost.memory))
+        result = handler.result(request)
+    if format == _TABLE:
+        from nodewise.cli.terminal import render
+
+        content = render(analysis, result, in_terminal)
+    else:
+        content = handler.render(result, request.export)
+        if in_terminal:
+            content = "\n".join(map(printable, content.decode().splitlines())).encode()
+    _write(content, output)
+    if format not in (_TABLE, "json", "html"):
+        _warn(result)
+
+
+def _default_format(analysis: Analysis[Any, Any], output: Path | None) -> str:
+    if output is None:
+        return _TABLE if sys.stdout.isatty() else "json"
+    suffixes = {export.suffix: name for name, export in reversed(list(analysis.formats.items()))}
+    known = {"": "json", ".txt": _TABLE, **suffixes}
+    if output.suffix.lower() not in known:
+        raise InputError(
+            f"{analysis.name} writes no {output.suffix} files. Use {', '.join(suffixes)}, or give --format."
+        )
+    return known[output.suffix.lower()]
+
+
+def _check_paths(output: Path | None, files: Mapping[str, Path]) -> None:
+    """This comes before the work, so that none is lost."""
+    if list(files.values()).count(Path("-")) > 1:
+        raise InputError("Only one of the files can come from standard input.")
+    if output is None:
+        return
+    if output.is_dir() or not output.parent.is_dir():
+        raise InputError(f"Cannot write {output}: {'it is a folder' if output.is_dir() else 'its folder is missing'}.")
+    for file in files.values():
+        if output.exists() and file.exists() and output.samefile(file):
+            raise InputError(f"The result would overwrite the data in {file}. Choose another --output.")
+
+
+def _write(content: bytes, output: Path | None) -> None:
+    ending = b"" if content.endswith(b"\n") else b"\n"
+    try:
+        if output is not None:
+            output.write_bytes(content + ending)
+        else:
+            sys.stdout.buffer.write(content + ending)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot write {output or 'the result'}: {error.strerror}.") from None
+
+
+def _warn(result: Mapping[str, Any]) -> None:
+    """Most formats have no place for findings."""
+    for finding in result.get("diagnostics", {}).get("findings", ()):
+        if finding["severity"] == "warning":
+            print(f"warning: {printable(finding['message'])}", file=sys.stderr)
+
+
+@contextmanager
+def _progress_bar(label: str) -> Iterator[Callable[[float], None]]:
+    """A bar on standard error, which appears only once the work has taken a while."""
+    done, ended = [0.0], threading.Event()
+
+    def report(share: float) -> None:
+        done[0] = max(done[0], share)
+
+    def draw() -> None:
+        if not sys.stderr.isatty() or ended.wait(_QUIET_SECONDS):
+            return
+        from rich.console import Console
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
+            task = bar.add_task(label, total=1.0)
+            while not ended.wait(0.1):
+                bar.update(task, completed=done[0], refresh=True)
+
+    drawer = threading.Thread(target=draw, daemon=True)
+    drawer.start()
+    try:
+        yield report
+    finally:
+        ended.set()
+        drawer.join()

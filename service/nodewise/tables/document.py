@@ -38,7 +38,7 @@ class Document:
     @property
     def sides(self) -> Mapping[str, bytes]:
         """The side tables that a JSON request holds, unopened, by their keys."""
-        return getattr(self._source, "sides", {})
+        return self._source.sides
 
     def table(self, options: VariableOptions, sheets: Mapping[str, "Document"] | None = None) -> Table:
         """`sheets` may hold a `sample_sheet` and a `node_sheet`."""

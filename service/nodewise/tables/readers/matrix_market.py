@@ -15,7 +15,7 @@ from nodewise.limits import Limits
 from nodewise.schemas.reading import TableOptions
 from nodewise.tables.bounds import LONGEST_TEXT, Bytes
 from nodewise.tables.readers.assay import Assay, Axis, assay_memory, check_shape
-from nodewise.tables.readers.matrix_folder import matrix_files
+from nodewise.tables.readers.files import matrix_files
 
 _Opener = Callable[[], Any]
 

@@ -1,18 +1,40 @@
-"""A Matrix Market file and its name files, as Cell Ranger, STARsolo, kallisto and GEO lay them out."""
+"""An input from the file system: a file, standard input, or a Matrix Market file with its name files.
+
+These are found as Cell Ranger, STARsolo, kallisto and GEO lay them out.
+"""
 
 import io
 import re
+import sys
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from nodewise.errors import InputError
+from nodewise.errors import InputError, LimitError
 from nodewise.findings import listed
 from nodewise.limits import Limits
 from nodewise.tables.bounds import check_expanded
 
 _MATRIX = re.compile(r"(.*?)(?:matrix)?\.mtx(?:\.gz)?", re.DOTALL)
 _NAME_FILES = {"features": "(features|genes)", "samples": "(barcodes|cells|samples)"}
+
+
+def read_file(path: Path, limits: Limits) -> bytearray:
+    """`-` is standard input. A pipe has no size to ask for, so the limit is checked while reading."""
+    content = bytearray()
+    try:
+        if (archive := _zipped(path, limits)) is not None:
+            return bytearray(archive)
+        with sys.stdin.buffer if path == Path("-") else path.open("rb") as stream:
+            while len(content) <= limits.max_body_bytes and (piece := stream.read(2**20)):
+                content += piece
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    if len(content) > limits.max_body_bytes:
+        raise LimitError(
+            f"{path} is larger than the limit of {limits.max_body_bytes:,} bytes. NODEWISE_MAX_BODY_BYTES raises it."
+        )
+    return content
 
 
 def matrix_files(names: Iterable[str], wanted: str | None = None) -> dict[str, str]:
@@ -31,7 +53,7 @@ def matrix_files(names: Iterable[str], wanted: str | None = None) -> dict[str, s
     return files
 
 
-def zipped(path: Path, limits: Limits) -> bytes | None:
+def _zipped(path: Path, limits: Limits) -> bytes | None:
     """A folder, or a Matrix Market file with the name files beside it, as one archive. None for any other path."""
     if not path.is_dir() and not (_MATRIX.fullmatch(path.name) and path.is_file()):
         return None
