@@ -59,7 +59,8 @@ class Margins(NamedTuple):
             return self
         nodes, rows = np.flatnonzero(self.coarse), slice(None, None, -(-len(before) // _ROWS_FOR_REMOVED))
         some = nodes[:_COLUMNS_PROBED]
-        squares = np.square((before[:, some] - after[:, some]) / self.sd[some])
+        probes = (before[:, some] - after[:, some]) / self.sd[some]
+        squares = np.square(probes - np.nanmean(probes, axis=0))
         by_groups = self.by_groups or bool(np.nanvar(residuals(squares)) < np.nanvar(squares, axis=0).mean() / 10)
         if len(self.sd) > _MOST_COLUMNS_WITH_REMOVED:
             return self._replace(by_groups=by_groups)
