@@ -13,10 +13,10 @@ from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
 from nodewise import __version__
-from nodewise.api import job_routes, problems
-from nodewise.api.analysis_routes import add_analysis_routes
+from nodewise.api import problems
 from nodewise.api.middleware import Middleware
 from nodewise.api.replies import json_response
+from nodewise.api.routes import add_routes
 from nodewise.api.service import Service, service_of
 from nodewise.api.spec import spec_bytes
 from nodewise.errors import NodewiseError, NotReady
@@ -43,9 +43,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
 
     app = FastAPI(lifespan=lifespan, openapi_url=None, redirect_slashes=False, telemetry=_NO_TELEMETRY)
     app.state.service = service
-    add_analysis_routes(app)
+    add_routes(app)
     app.include_router(router)
-    app.include_router(job_routes.router)
     _add_pages(app)
     app.add_exception_handler(NodewiseError, problems.handle)
     app.add_exception_handler(HTTPException, problems.handle)

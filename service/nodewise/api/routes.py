@@ -1,40 +1,78 @@
-"""A job's status, result, events and end."""
+"""The routes under `/v1`: each analysis, `render`, and a job's status, result, events and end."""
 
 import asyncio
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 from typing import Any
 
 import orjson
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
 from fastapi.responses import StreamingResponse
 
-from nodewise.analyses import analysis_named
+from nodewise.analyses import NAMES, analysis_named
 from nodewise.api.access import ANONYMOUS
-from nodewise.api.asking import format_asked, idempotency_key, query_of, request_of
+from nodewise.api.asking import format_asked, idempotency_key, prefers_job, query_of, request_of
 from nodewise.api.calls import Call
 from nodewise.api.problems import Refusal, problem_of_failure
 from nodewise.api.replies import json_response, respond, result_response
 from nodewise.api.service import service_of
 from nodewise.declaration import Analysis
-from nodewise.errors import NodewiseError, error_at
+from nodewise.errors import InputError, NodewiseError, error_at
 from nodewise.findings import quoted
 from nodewise.jobs.records import Failure, Job, NoSuchJob, job_for
 from nodewise.jobs.results import result_of
 from nodewise.requests.handler import Handler
-from nodewise.requests.request import format_named
+from nodewise.requests.rendering import kept_in
+from nodewise.requests.request import DATA, format_named
 from nodewise.runtime import timing
 from nodewise.schemas.service import JobStatus
 
 _ID = re.compile("[0-9a-f]{32}")
 _ASK_AGAIN = {"Retry-After": "1"}
 
-router = APIRouter()
+_jobs = APIRouter()
 
 
-async def start_job(analysis: Analysis[Any, Any], request: Request) -> Response:
+def add_routes(app: FastAPI) -> None:
+    for name in NAMES:
+        app.add_api_route(f"/v1/{name}", _endpoint(analysis_named(name)), methods=["POST"], name=name)
+    app.add_api_route("/v1/{analysis}.{format}", _as_file, methods=["POST"])
+    app.add_api_route("/v1/render", _render, methods=["POST"])
+    app.include_router(_jobs)
+
+
+async def _as_file(http: Request) -> Response:
+    if (name := http.path_params["analysis"]) not in NAMES:
+        raise HTTPException(404)
+    return await _endpoint(analysis_named(name))(http)
+
+
+def _endpoint(analysis: Analysis[Any, Any]) -> Callable[[Request], Awaitable[Response]]:
+    async def endpoint(http: Request) -> Response:
+        def answer(handler: Handler, inputs: dict[str, Any]) -> Response:
+            request = request_of(analysis, http, inputs, handler)
+            return result_response(handler.answer(request), analysis.name, request.export)
+
+        return await (_start_job(analysis, http) if prefers_job(http) else respond(http, answer))
+
+    return endpoint
+
+
+async def _render(http: Request) -> Response:
+    def answer(handler: Handler, inputs: dict[str, Any]) -> Response:
+        texts = query_of(http)
+        if others := [name for name, _ in texts if name != "format"]:
+            raise InputError(f"render takes only format, and not {quoted(others[0])}.")
+        kept = kept_in(inputs.pop(DATA), handler)
+        name = format_asked(http, texts, kept.formats, "json")
+        return result_response(kept.rendered(name, handler), kept.analysis, kept.formats[name])
+
+    return await respond(http, answer)
+
+
+async def _start_job(analysis: Analysis[Any, Any], request: Request) -> Response:
     """The input is read and checked first, so that what is wrong with it is refused at once and never stored."""
     service = service_of(request)
 
@@ -51,14 +89,14 @@ async def start_job(analysis: Analysis[Any, Any], request: Request) -> Response:
     return json_response(_status(job, request), 202, headers)
 
 
-@router.get("/v1/jobs")
+@_jobs.get("/v1/jobs")
 async def list_jobs(request: Request) -> Response:
     service, owner = service_of(request), request.scope["owner"]
     jobs = [] if owner == ANONYMOUS else await service.ask(lambda: service.jobs.store.owned_by(owner))
     return json_response({"jobs": [_status(job, request) for job in jobs]})
 
 
-@router.api_route("/v1/jobs/{id}", methods=["GET", "DELETE"])
+@_jobs.api_route("/v1/jobs/{id}", methods=["GET", "DELETE"])
 async def get_or_delete(request: Request) -> Response:
     service, job = service_of(request), await _job(request)
     if request.method == "GET":
@@ -69,8 +107,8 @@ async def get_or_delete(request: Request) -> Response:
     return Response(status_code=204)
 
 
-@router.get("/v1/jobs/{id}/result")
-@router.get("/v1/jobs/{id}/result.{format}")
+@_jobs.get("/v1/jobs/{id}/result")
+@_jobs.get("/v1/jobs/{id}/result.{format}")
 async def get_result(request: Request) -> Response:
     job, texts = await _job(request), query_of(request)
     if others := [name for name, _ in texts if name != "format"]:
@@ -84,7 +122,7 @@ async def get_result(request: Request) -> Response:
     )
 
 
-@router.get("/v1/jobs/{id}/events")
+@_jobs.get("/v1/jobs/{id}/events")
 async def follow(request: Request) -> Response:
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
     return StreamingResponse(_events(await _job(request), request), headers=headers, media_type="text/event-stream")
