@@ -1,87 +1,136 @@
 """How far edges and centralities survive resampling."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from nodewise.analyses import temporal
 from nodewise.analyses.fit import check_network, estimate_network
-from nodewise.arrays import Floats, Indices
+from nodewise.arrays import Floats
 from nodewise.declaration import Analysis
+from nodewise.diagnostics.checks.series import series
 from nodewise.diagnostics.report import fit_findings
-from nodewise.errors import option_error
+from nodewise.diagnostics.statistics import ColumnStatistics
+from nodewise.errors import InputError, option_error
 from nodewise.estimation import stability as resampled
-from nodewise.estimation.forecast import BYTES_PER_COEFFICIENT, Shape, sample_cost
-from nodewise.estimation.network import WORTH_LISTING, expected_graph
+from nodewise.estimation.forecast import BYTES_PER_COEFFICIENT, Effort, Shape, fit_cost, sample_cost
+from nodewise.estimation.network import WORTH_LISTING, Network, expected_graph
 from nodewise.estimation.pairs import looked_up
-from nodewise.estimation.resampling.intervals import MOST_COMPARED, Ordering
+from nodewise.estimation.resampling.intervals import MOST_COMPARED
 from nodewise.estimation.resampling.scheme import RowScheme
-from nodewise.estimation.stability import CENTRALITIES, DROPS, Losses, Plan
+from nodewise.estimation.selection.auto import Auto
+from nodewise.estimation.selection.choice import TuningRule
+from nodewise.estimation.stability import DROPS, Losses, Plan
 from nodewise.exports import STABILITY_FORMATS, AnyResult
 from nodewise.findings import Finding, warnings_first
 from nodewise.limits import Limits, check_limit
 from nodewise.preparation.requirements import check_coefficients, network_cost, shape_of, tuning_of
+from nodewise.results import temporal as shown
 from nodewise.results.digest import Digest, Listing
-from nodewise.results.presentation import edge_list, named, pair_names, records, resampled_by, tuning_report
+from nodewise.results.presentation import edge_list, named, records, resampled_by, tuning_report
 from nodewise.runtime.context import Context
 from nodewise.runtime.cost import Cost
-from nodewise.runtime.pool import Pool, available_cpus
-from nodewise.schemas.stability import (
-    CaseDropStep,
-    Differences,
-    StabilityOptions,
-    StabilityResult,
-    StableNode,
-    UnselectedPair,
-)
+from nodewise.runtime.pool import SERIAL, Pool, available_cpus
+from nodewise.schemas.stability import CaseDropStep, LaggedStability, StabilityOptions, StabilityResult
+from nodewise.schemas.temporal import TemporalOptions
 from nodewise.tables.table import Table
 
-_TOO_UNSTABLE = 0.25
+TOO_UNSTABLE = 0.25
+"""The least stability coefficient that Epskamp, Borsboom and Fried (2018) accept."""
+MOST_UNASKED = Cost(memory=256 * 2**20, seconds=200.0)
+"""Past this forecast the lagged network must be asked for, or it could take a request over a server's limits.
+The seconds are those of both networks, and two thirds of the default deadline."""
+
 _FITS_PER_BOOTSTRAP = 0.35
 
 
 def stability(table: Table, options: StabilityOptions, context: Context) -> StabilityResult:
-    names, pool, count = table.names, context.pool, options.replicates
-    work = np.cumsum([1, count, _FITS_PER_BOOTSTRAP * count, options.case_drops])
-    fitted, subsampled, bootstrapped, _ = (work / work[-1]).tolist()
-    prepared, network = estimate_network(table, options, context.part(0.0, fitted))
+    names, pool, static = table.names, context.pool, _static_cost(table, options)
+    share = static.seconds / _cost(table, options).seconds
+    first = share / _fits(options)
+    prepared, network = estimate_network(table, options, context.part(0.0, first))
     check_coefficients(network, context.limits)
-    model, tuning = (
-        resampled.with_redundant_columns_isolated(network.model, pool.silent()),
-        tuning_of(options, context.limits),
+    plan = _plan(network, tuning_of(options, context.limits), options, static)
+    fields = _resampled(plan, network, partial(edge_list, network, names), names, options, pool.part(first, share))
+    findings = [*prepared.checked(network, pool.silent()), *fit_findings(network, names)]
+    findings += _size_findings(fields, options, "")
+    result: Any = {**prepared.result(), "tuning": tuning_report(network, options.resolved_tuning), **fields}
+    in_order = table.with_role("day", "time") or any(each.name == "series" for each in prepared.taken)
+    if options.temporal or (options.temporal is None and in_order):
+        try:
+            result["temporal"] = _lagged(table, options, context.part(share, 1.0))
+            findings += _size_findings(result["temporal"], options, " of the lagged network")
+        except InputError as error:
+            if options.temporal:
+                raise
+            message = f"The lagged network was left out. {error}"
+            findings.append(Finding(code="dependent_rows", severity="info", message=message, nodes=[]))
+    return result | {"diagnostics": {"findings": warnings_first(findings)}}
+
+
+def _lagged(table: Table, options: StabilityOptions, context: Context) -> LaggedStability:
+    if options.hidden_factors or options.subject_level == "between":
+        raise option_error("temporal", "temporal goes neither with hidden_factors nor with subject_level=between.")
+    if (cost := _lagged_cost(table, options)) is None:
+        raise InputError("Resampling it would take long, or much memory. temporal=true asks for it all the same.")
+    temporal.ANALYSIS.check(table, lagged := _lagged_options(options), context.limits)
+    prepared, _, network = temporal.temporal_network(table, lagged, context.part(0.0, 0.0))
+    plan, edges = _plan(network, Auto(options.seed), options, cost), partial(shown.edge_list, network, prepared)
+    return _resampled(plan, network, edges, table.names, options, context.pool) | {"n_samples": network.sample.n}
+
+
+def _lagged_options(options: StabilityOptions) -> TemporalOptions:
+    """What is known or forbidden between two nodes at one time says nothing about their lags."""
+    shared = set(TemporalOptions.model_fields) - {"known_edges", "forbidden_edges"}
+    return TemporalOptions.model_construct(
+        options.model_fields_set & shared, **{name: vars(options)[name] for name in shared}
     )
-    seconds = _seconds_per_fit(shape_of(table, options), options)
-    plan = Plan(model, RowScheme.of(model.sample.rows), tuning, options.rule, options.centrality, options.seed, seconds)
+
+
+def _plan(network: Network, tuning: TuningRule, options: StabilityOptions, cost: Cost) -> Plan:
+    model, seconds = resampled.with_redundant_columns_isolated(network.model, SERIAL), cost.seconds / _fits(options)
+    return Plan(model, RowScheme.of(model.sample.rows), tuning, network.rule, options.centrality, options.seed, seconds)
+
+
+def _resampled(
+    plan: Plan,
+    network: Network,
+    edges: Callable[..., list[Any]],
+    names: Sequence[str],
+    options: StabilityOptions,
+    pool: Pool,
+) -> Any:
+    """Return the fields that every network has. `edges` lists its edges with the further columns that it is given."""
+    count, confidence, listed = options.replicates, options.confidence, shown.listed_edges(network, names, options)
+    subsampled, bootstrapped = count / _fits(options), (1 + _FITS_PER_BOOTSTRAP) * count / _fits(options)
     full = resampled.centralities(*expected_graph(network), plan, pool.silent())
-    retuned = resampled.subsample(plan, full, count, options.confidence, pool.part(fitted, subsampled))
-    drawn = resampled.bootstrap(plan, network, full, count, options.confidence, pool.part(subsampled, bootstrapped))
-    keys, shares, subsamples, bootstraps = retuned.keys, retuned.frequencies, retuned.losses, drawn.losses
+    retuned = resampled.subsample(plan, full, count, confidence, pool.part(0.0, subsampled))
+    drawn = resampled.bootstrap(plan, network, listed, full, count, confidence, pool.part(subsampled, bootstrapped))
     coefficients, steps, drops = _case_dropping(plan, full, options.case_drops, pool.part(bootstrapped, 1.0))
-    failed = max(subsamples.degenerate, bootstraps.degenerate) / count
-    findings = [
-        *prepared.checked(network, pool.silent()),
-        *fit_findings(network, names),
-        *_size_findings(coefficients, failed),
-    ]
+    keys, shares, losses = retuned.keys, retuned.frequencies, (retuned.losses, drawn.losses, drops)
+    others = shown.reported(network, keys, names, options) & ~np.isin(keys, network.edges.keys[listed])
+    places = np.flatnonzero(others & (shares >= WORTH_LISTING))
+    places = places[np.argsort(-shares[places], kind="stable")]
+    nodes: dict[str, Any] = {"name": names}
+    tests: Any = {"edges": {"compared": len(drawn.ordering.order), "differ": drawn.ordering.differ.tolist()}}
+    for name, values, ranges, each in zip(plan.centralities, full, drawn.of_nodes, retuned.orderings, strict=True):
+        nodes |= {name: values, f"{name}_interval": ranges}
+        tests[name] = {"compared": len(each.order), "order": named(each.order, names), "differ": each.differ.tolist()}
     return {
-        **prepared.result(),
-        "tuning": tuning_report(network, options.resolved_tuning),
-        "edges": edge_list(
-            network, names, frequency=looked_up(network.edges.keys, keys, shares), interval=drawn.of_edges
-        ),
-        "unselected": _unselected(keys, shares, network.edges.keys, names),
-        "nodes": _nodes(full, drawn.of_nodes, names),
+        "edges": edges(frequency=looked_up(network.edges.keys, keys, shares), interval=drawn.of_edges),
+        "unselected": records({**shown.named_ends(network, keys[places], names), "frequency": shares[places]}),
+        "nodes": records(nodes),
         "stability_coefficients": coefficients,
         "case_drops": steps,
-        "differences": _differences(drawn.ordering, retuned.orderings, names),
-        "resampled_by": resampled_by(model.sample.rows),
+        "differences": tests,
+        "resampled_by": network.sample.rows.clustered_by or resampled_by(network.sample.rows),
         "degenerate": {
-            "subsamples": subsamples.degenerate,
-            "bootstraps": bootstraps.degenerate,
-            "case_drops": drops.degenerate,
-            "lost_columns": subsamples.with_lost_columns + bootstraps.with_lost_columns + drops.with_lost_columns,
+            **dict(zip(("subsamples", "bootstraps", "case_drops"), (each.degenerate for each in losses), strict=True)),
+            "lost_columns": sum(each.with_lost_columns for each in losses),
         },
-        "diagnostics": {"findings": warnings_first(findings)},
     }
 
 
@@ -101,68 +150,72 @@ def _case_dropping(
     if not count:
         return {}, [], Losses(0, 0)
     fits, agreement, losses = resampled.case_dropping(plan, full, count, pool)
-    shares = [dict(zip(CENTRALITIES, row, strict=False)) for row in agreement.tolist()]
+    shares = [dict(zip(plan.centralities, row, strict=True)) for row in agreement.tolist()]
     coefficients = resampled.stability_coefficients(agreement, full, plan.model.sample)
     steps = records({"dropped": DROPS.round(3), "fits": fits, "agreement": shares})
-    return dict(zip(CENTRALITIES, coefficients, strict=False)), steps, losses
+    return dict(zip(plan.centralities, coefficients, strict=True)), steps, losses
 
 
-def _unselected(keys: Indices, shares: Floats, found: Indices, names: Sequence[str]) -> list[UnselectedPair]:
-    places = np.flatnonzero((shares >= WORTH_LISTING) & ~np.isin(keys, found))
-    places = places[np.argsort(-shares[places], kind="stable")]
-    return records({**pair_names(keys[places], names), "frequency": shares[places]})
-
-
-def _nodes(full: Floats, intervals: Floats, names: Sequence[str]) -> list[StableNode]:
-    columns: dict[str, Any] = {"name": names}
-    for name, values, ranges in zip(CENTRALITIES, full, intervals, strict=False):
-        columns |= {name: values, f"{name}_interval": ranges}
-    return records(columns)
-
-
-def _differences(of_edges: Ordering, of_nodes: list[Ordering], names: Sequence[str]) -> Differences:
-    tests: Any = {"edges": {"compared": len(of_edges.order), "differ": of_edges.differ.tolist()}}
-    for name, each in zip(CENTRALITIES, of_nodes, strict=False):
-        tests[name] = {"compared": len(each.order), "order": named(each.order, names), "differ": each.differ.tolist()}
-    return tests
-
-
-def _size_findings(coefficients: dict[str, float | None], failed: float) -> list[Finding]:
-    sentences = []
-    if unstable := [name for name, value in coefficients.items() if value is not None and value < _TOO_UNSTABLE]:
+def _size_findings(fields: Mapping[str, Any], options: StabilityOptions, which: str) -> list[Finding]:
+    coefficients, lost, sentences = fields["stability_coefficients"], fields["degenerate"], []
+    if unstable := [name for name, value in coefficients.items() if value is not None and value < TOO_UNSTABLE]:
         sentences.append(
-            f"The order of nodes by {' or '.join(unstable)} does not survive dropping a quarter of the rows, so do "
-            "not rank nodes by it."
+            f"The order of nodes{which} by {' or '.join(unstable)} does not survive dropping a quarter of the rows, "
+            "so do not rank nodes by it."
         )
-    if failed > 0.05:
-        sentences.append(f"{failed:.0%} of the replicates could not be fitted, and the rest may flatter the graph.")
+    if (failed := max(lost["subsamples"], lost["bootstraps"]) / options.replicates) > 0.05:
+        sentences.append(f"{failed:.0%} of the replicates{which} could not be fitted, and the rest may flatter it.")
     if not sentences:
         return []
     message = " ".join([*sentences, "More rows would help."])
     return [Finding(code="small_sample", severity="warning", message=message, nodes=[])]
 
 
-def _seconds_per_fit(shape: Shape, options: StabilityOptions) -> float:
-    return 5e-4 + network_cost(shape, options).seconds + (shape.p**2 * 3e-7 if options.centrality else 0)
+def _fits(options: StabilityOptions) -> float:
+    return 1 + (1 + _FITS_PER_BOOTSTRAP) * options.replicates + options.case_drops
 
 
 def _cost(table: Table, options: StabilityOptions) -> Cost:
+    """The two networks are resampled one after the other. Whether the step `series` is taken can only be foreseen."""
+    static = _static_cost(table, options)
+    if options.temporal is False or table.n_samples or (lagged := _lagged_cost(table, options)) is None:
+        return static
+    stats = ColumnStatistics(table.rows(), table.names, SERIAL, table.complete)
+    if options.temporal or table.with_role("day", "time") or (options.prepares and series(stats)):
+        return Cost(max(static.memory, lagged.memory), static.seconds + lagged.seconds)
+    return static
+
+
+def _static_cost(table: Table, options: StabilityOptions) -> Cost:
     shape = shape_of(table, options)
-    n, p = shape.n, shape.p
-    fit, count = network_cost(shape, options), options.replicates
-    fits = 1 + (1 + _FITS_PER_BOOTSTRAP) * count + options.case_drops
+    return _resampling_cost(shape, network_cost(shape, options), shape.p**2 * 3e-7 * options.centrality, options)
+
+
+def _lagged_cost(table: Table, options: StabilityOptions) -> Cost | None:
+    """Return None if it is too great and was not asked for. A diary's missed beeps take no part in any replicate."""
+    lagged, answered = _lagged_options(options), 2 * np.isnan(table.values).sum(axis=1) < len(table.names)
+    shape = replace(temporal.lagged_shape(table, lagged), n=max(int(answered.sum()), 2), copies=2)
+    cost = _resampling_cost(shape, fit_cost(shape, Effort(fits=1)), shape.cells * 2e-8 + shape.p * 1e-4, options)
+    memory = max(cost.memory, temporal.ANALYSIS.cost(table, lagged).memory)
+    in_time = cost.seconds + _static_cost(table, options).seconds <= MOST_UNASKED.seconds
+    return Cost(memory, cost.seconds) if options.temporal or (in_time and memory <= MOST_UNASKED.memory) else None
+
+
+def _resampling_cost(shape: Shape, fit: Cost, more_seconds: float, options: StabilityOptions) -> Cost:
+    n, p, count = shape.n, shape.p, options.replicates
     edges = max((fit.memory - sample_cost(shape).memory) / BYTES_PER_COEFFICIENT / 2, p)
     tails = 20 * (min(edges, p * p / 2) + 4 * p) * (count * (1 - options.confidence) + 4)
     compared = (MOST_COMPARED + 4 * min(p, MOST_COMPARED)) * (32 * count + 100 * MOST_COMPARED)
     tally = 48 * min(p * p / 2, count * edges / 10)
     memory = (fit.memory + 8 * n * p) * (1 + available_cpus()) + tails + tally + compared + 3_000_000
-    return Cost(int(memory), fits * _seconds_per_fit(shape, options))
+    return Cost(int(memory), _fits(options) * (5e-4 + fit.seconds + more_seconds))
 
 
 def _digest(result: AnyResult) -> Digest:
-    yield Listing("Edges", result["edges"], "source target weight interval frequency probability")
-    yield Listing("Pairs that only subsamples select", result["unselected"], "source target frequency")
-    yield Listing("Nodes", result["nodes"], "name strength strength_interval expected_influence closeness betweenness")
+    yield Listing("Edges", result["edges"], "source target lag weight interval frequency probability")
+    yield Listing("Pairs that only subsamples select", result["unselected"], "source target lag frequency")
+    fields = "name strength strength_interval expected_influence closeness betweenness out_strength"
+    yield Listing("Nodes", result["nodes"], f"{fields} out_strength_interval in_strength in_strength_interval")
     tests = [
         {"between": name, "compared": test["compared"], "pairs_that_differ": len(test["differ"])}
         for name, test in result.get("differences", {}).items()
@@ -171,14 +224,17 @@ def _digest(result: AnyResult) -> Digest:
     found = [{"centrality": name, "coefficient": size} for name, size in result["stability_coefficients"].items()]
     if found:
         yield Listing("Stability coefficients; above 0.5 is good", found, "centrality coefficient")
+    if "temporal" in result:
+        yield "The same for the lagged network. Its edges run from earlier to later, and predicting is not causing."
+        yield from _digest(result["temporal"])
 
 
 ANALYSIS = Analysis(
     name="stability",
     summary="Resample the network",
     description="How often each edge survives subsampling, bootstrap intervals of weights and centralities, which "
-    "of them differ, and how many rows can be dropped before the order of nodes by centrality changes. A stable edge "
-    "is not thereby a true one: for an error rate, use inference.",
+    "of them differ, and how many rows can be dropped before the order of nodes by centrality changes. Rows in time "
+    "order get the same for their lagged network. A stable edge is not thereby a true one: for an error rate, use inference.",
     options=StabilityOptions,
     result=StabilityResult,
     run=stability,

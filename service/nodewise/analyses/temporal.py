@@ -86,7 +86,7 @@ def _method(units: str, between: Means | None) -> str:
         "Each variable's own lags were always fitted, and corrected for the bias of centring (Nickell 1981). Further "
         "predictors were proposed by the lasso, and kept by their probability under a two-groups model (Efron 2008). "
         f"The contemporaneous network was estimated in the same way from the residuals{means}. Probabilities and "
-        f"intervals rest on variances that are clustered by {units} (Liang and Zeger 1986)."
+        f"intervals within subjects rest on variances that are clustered by {units} (Liang and Zeger 1986)."
     )
 
 
@@ -109,7 +109,7 @@ def _read(document: Document, options: TemporalOptions, sides: Mapping[str, Any]
 
 
 def _check(table: Table, options: TemporalOptions, limits: Limits) -> None:
-    shape, advice = _lagged_shape(table, options), "Lower lags, or choose fewer columns."
+    shape, advice = lagged_shape(table, options), "Lower lags, or choose fewer columns."
     check_limit("The number of columns with their lags", shape.p, limits.max_columns, advice)
     check_limit("The number of cells with their lags", shape.cells, 2 * limits.max_cells, advice)
     if options.predictors is not None:
@@ -119,14 +119,14 @@ def _check(table: Table, options: TemporalOptions, limits: Limits) -> None:
     checked_timeline(table, options)
 
 
-def _lagged_shape(table: Table, options: TemporalOptions) -> Shape:
+def lagged_shape(table: Table, options: TemporalOptions) -> Shape:
     shape, times = shape_of(table, options), options.lags + 1
     extra = sum(len(variable.levels) - 2 for variable in shape.discrete if variable.type == "categorical")
     return Shape(shape.n, (shape.p + max(extra, 0)) * times, shape.discrete * times, has_gaps=shape.has_gaps, copies=9)
 
 
 def _cost(table: Table, options: TemporalOptions) -> Cost:
-    shape = _lagged_shape(table, options)
+    shape = lagged_shape(table, options)
     fit, barred = fit_cost(shape, Effort(fits=3)), shape.p**2 // 2 * (options.predictors is not None)
     return Cost(fit.memory + 100 * barred, 5e-3 + fit.seconds + shape.cells * 3e-7 + shape.p * 2e-4 + barred * 2e-6)
 

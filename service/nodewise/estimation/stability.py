@@ -24,13 +24,15 @@ from nodewise.estimation.selection.fixed import Fixed
 from nodewise.runtime.pool import Pool
 
 CENTRALITIES = ("strength", "expected_influence", "closeness", "betweenness")
+DIRECTED_CENTRALITIES = ("in_strength", "out_strength")
 DROPS = np.linspace(0.05, 0.75, 10)
 """The shares of rows that case dropping leaves out."""
 
 _SUBSAMPLE = 0.8
+"""The share of the rows. Halves would find far fewer edges than the fit whose stability is in question."""
 _LEAST_ROWS = 4
-_AGREEMENT = 0.7
-_CERTAINTY = 0.95
+_AGREEMENT, _CERTAINTY = 0.7, 0.95
+"""bootnet's: the correlation with the centralities of all rows that a fit must exceed, and the share that must."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,10 @@ class Plan:
     """Whether closeness and betweenness are wanted."""
     seed: int
     seconds_per_fit: float
+
+    @property
+    def centralities(self) -> tuple[str, ...]:
+        return DIRECTED_CENTRALITIES if self.model.sample.design.lags else CENTRALITIES[: 2 + 2 * self.paths]
 
     def drawn(self, rows: Indices, pool: Pool) -> tuple[NodeModel, bool]:
         """Also whether a column turned constant or collinear."""
@@ -113,7 +119,9 @@ def directed_strengths(edges: Edges, weights: Floats, design: Design) -> Floats:
 
 
 def centralities(edges: Edges, weights: Floats, plan: Plan, pool: Pool) -> Floats:
-    """One row for each of the first two `CENTRALITIES`, or all four with `plan.paths`."""
+    """One row for each of `plan.centralities`."""
+    if (design := plan.model.sample.design).lags:
+        return directed_strengths(edges, weights, design)
     further = path_centralities(edges.symmetric(weights), pool) if plan.paths else ()
     signed = weights * plan.model.sample.signed(edges.sources, edges.targets)
     return np.array([edges.node_sums(np.abs(weights)), edges.node_sums(signed), *further])
@@ -144,19 +152,21 @@ def _selected(shared: tuple[Plan, Indices], replicate: Replicate) -> tuple[Indic
     model, lost_column = plan.drawn(plan.scheme.subsample(int(_SUBSAMPLE * plan.scheme.n), replicate.random()), pool)
     network = estimate(model, plan.tuning, plan.rule, pool)
     found = centralities(*expected_graph(network), plan, pool)
-    return network.edges.keys, found[np.arange(len(found))[:, None], orders], lost_column
+    return network.edges.keys[network.listed], found[np.arange(len(found))[:, None], orders], lost_column
 
 
-def bootstrap(plan: Plan, network: Network, full: Floats, count: int, confidence: float, pool: Pool) -> Bootstrap:
-    """Refit the network's graph, whose centralities are `full`, on bootstrap samples."""
-    edges, p = network.edges, plan.model.sample.p
+def bootstrap(
+    plan: Plan, network: Network, shown: Indices, full: Floats, count: int, confidence: float, pool: Pool
+) -> Bootstrap:
+    """Refit the network's graph, whose centralities are `full`, on bootstrap samples, and compare the edges `shown`."""
+    edges = network.edges
     # Where a lasso fit stands in for a refit, it has to be repeated for its weights to vary.
     penalties = None if network.refit.refitted.all() else Fixed(None, network.lasso.penalties.tolist())
     graph, expected = expected_graph(network)
     shared = _Refitting(plan, edges, network.context, network.refit.weights, penalties, graph, expected)
     bootstraps = Resampling(_refitted, shared, count, plan.seed, pool, plan.seconds_per_fit / 3, stream=2)
     percentiles, lost = Percentiles(len(edges.sources) + full.size, count, confidence), 0
-    compared = largest(np.abs(network.refit.weights))
+    compared = shown[largest(np.abs(network.refit.weights[shown]))]
     draws = np.empty((count, len(compared)))
     for values, lost_column in bootstraps:
         draws[percentiles.count] = values[compared]
@@ -165,7 +175,7 @@ def bootstrap(plan: Plan, network: Network, full: Floats, count: int, confidence
     _check_enough(percentiles.count, count, "bootstrap samples")
     of_edges, of_nodes = np.split(percentiles.intervals(), [len(edges.sources)])
     ordering = Ordering(compared, differing(draws[: percentiles.count], confidence))
-    return Bootstrap(of_edges, of_nodes.reshape(-1, p, 2), ordering, Losses(bootstraps.degenerate, lost))
+    return Bootstrap(of_edges, of_nodes.reshape(*full.shape, 2), ordering, Losses(bootstraps.degenerate, lost))
 
 
 def _refitted(shared: _Refitting, replicate: Replicate) -> tuple[Floats, bool]:
@@ -216,9 +226,8 @@ def stability_coefficients(agreement: Floats, full: Floats, sample: Sample) -> l
 
 def _correlations(first: Floats, second: Floats, sample: Sample) -> Floats:
     """Row by row over the usable nodes; 0 where either row is constant."""
-    nodes = max(np.count_nonzero(sample.usable), 1)
-    x, y = (rows - rows.sum(axis=1, keepdims=True) / nodes for rows in (first, second))
-    x, y = x * sample.usable, y * sample.usable
+    usable = sample.usable[-first.shape[1] :]  # a lagged table ends with its responses
+    x, y = ((rows - rows.sum(axis=1, keepdims=True) / max(usable.sum(), 1)) * usable for rows in (first, second))
     xx, yy = (x * x).sum(axis=1), (y * y).sum(axis=1)
     return np.divide((x * y).sum(axis=1), np.sqrt(xx * yy), out=np.zeros(len(x)), where=np.minimum(xx, yy) > 1e-20)
 

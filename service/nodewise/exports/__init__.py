@@ -81,6 +81,7 @@ STABILITY_FORMATS = {
     **GRAPH_FORMATS,
     "html": html("stability"),
     **NODE_FORMATS,
+    "temporal_csv": csv("lagged_stability"),
     "intervals_svg": figure("intervals:figure"),
     "case_drops_svg": figure("case_drops:figure"),
     "edge_differences_svg": figure("differences:of_edges"),

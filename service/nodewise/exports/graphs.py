@@ -30,7 +30,7 @@ class Graph:
 
 def graphs_of(result: AnyResult) -> list[Graph]:
     """The first is the one that a format for a single graph holds."""
-    if "temporal" in result:
+    if "contemporaneous" in result:
         found = {key: title for key, title in IN_TIME.items() if result.get(key) is not None}
         return [Graph(result[key], title, key == "temporal", comparable=False) for key, title in found.items()]
     return _of_groups(result) if "groups" in result else [Graph(result["edges"])]

@@ -106,6 +106,9 @@ def listings(result: AnyResult) -> Iterator[Listing]:
         yield _of_nodes("Nodes in the temporal network", result, "out_strength", _OF_NODES, "")
     if "bridge_strength" in nodes[0]:
         yield _of_nodes("Bridge centralities", result, "bridge_strength", _OF_BRIDGES, "")
+    if "case_drops" in result and (lagged := result.get("temporal")):
+        yield of_pairs("Lagged edges", lagged["edges"], ("Earlier", "Later"), note=NOT_CAUSING)
+        yield _of_nodes("Nodes in the lagged network", {**result, **lagged}, "out_strength", _OF_NODES, "")
 
 
 def of_difference(result: AnyResult) -> Iterator[Listing]:

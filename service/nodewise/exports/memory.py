@@ -51,12 +51,12 @@ def _annotation(result: AnyResult) -> int:
 
 
 def _pairs(part: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
-    """The entries of every list of pairs, with those of the methods that a comparison holds."""
+    """The entries of every list of pairs, with those of a comparison's methods and of a resampled lagged network."""
     for value in part.values():
         if isinstance(value, list) and value and isinstance(value[0], dict) and "source" in value[0]:
             yield from value
-    for method in part.get("methods", {}).values():
-        yield from _pairs(method)
+    for inner in (*part.get("methods", {}).values(), part.get("temporal")):
+        yield from _pairs(inner) if isinstance(inner, Mapping) else ()
 
 
 def _rows(pair: Mapping[str, Any]) -> int:

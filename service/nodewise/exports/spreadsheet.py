@@ -73,6 +73,14 @@ def stability(result: StabilityResult) -> bytes:
     return _sheet(_columns(columns, result["edges"]), _marked(result["edges"], result["unselected"]))
 
 
+def lagged_stability(result: AnyResult) -> bytes:
+    """The same for the lagged network. A sheet of its own keeps directed edges from programs that expect none."""
+    edges, others = (result.get("temporal", {}).get(key, ()) for key in ("edges", "unselected"))
+    return _sheet(
+        _columns((*_PAIR, "lag", "weight", "frequency", *_INTERVAL, "selected"), edges), _marked(edges, others)
+    )
+
+
 def difference(result: DifferenceResult) -> bytes:
     """With more than two groups, each one's weight is in a column that is named after it."""
     labels = [group["label"] for group in result["groups"]]

@@ -1,10 +1,11 @@
 """The networks in time as the named, JSON-ready parts of a result."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from nodewise.arrays import Floats, Indices
+from nodewise.arrays import Floats, Indices, Mask
 from nodewise.estimation.graph.edges import edges_of
 from nodewise.estimation.network import Network
 from nodewise.estimation.stability import directed_strengths
@@ -13,30 +14,32 @@ from nodewise.findings import counted, quoted
 from nodewise.preparation.requirements import positions
 from nodewise.preparation.temporal.prepared import PreparedSeries
 from nodewise.results.presentation import named, records
+from nodewise.schemas.design import DesignOptions
 from nodewise.schemas.temporal import SeriesReport, TemporalNode
 
 
-def reported(network: Network, keys: Indices, prepared: PreparedSeries) -> Indices:
-    """Return the places of those of these pairs that the option `targets` leaves."""
-    names, ends = prepared.table.names, network.sample.design.ends(keys, network.sample.p)[:2]
-    return np.flatnonzero(np.isin(ends, positions(prepared.options.targets or names, names, "targets")).any(axis=0))
+def reported(network: Network, keys: Indices, names: Sequence[str], options: DesignOptions) -> Mask:
+    """Tell which of these pairs the option `targets` leaves."""
+    ends = network.sample.design.ends(keys, network.sample.p)[:2]
+    return np.logical_or(*np.isin(ends, positions(options.targets or names, names, "targets")))
 
 
-def shown_edges(network: Network, prepared: PreparedSeries) -> Indices:
+def listed_edges(network: Network, names: Sequence[str], options: DesignOptions) -> Indices:
     """Return the places of the edges that a result lists, strongest first."""
-    places = np.intersect1d(reported(network, network.edges.keys, prepared), np.flatnonzero(network.listed))
+    places = np.flatnonzero(reported(network, network.edges.keys, names, options) & network.listed)
     return places[np.argsort(-np.abs(network.refit.weights[places]), kind="stable")]
 
 
-def named_ends(network: Network, keys: Indices, prepared: PreparedSeries) -> dict[str, Any]:
-    (sources, targets, lags), names = network.sample.design.ends(keys, network.sample.p), prepared.table.names
+def named_ends(network: Network, keys: Indices, names: Sequence[str]) -> dict[str, Any]:
+    sources, targets, lags = network.sample.design.ends(keys, network.sample.p)
     ends: dict[str, Any] = {"source": named(sources, names), "target": named(targets, names)}
     return ends | {"lag": lags} if network.sample.design.lags else ends
 
 
 def edge_list(network: Network, prepared: PreparedSeries, **more: Floats) -> list[Any]:
     """With any further columns. The intervals are those from the edges' errors, unless `more` has others."""
-    edges, shown = network.edges, shown_edges(network, prepared)
+    edges, names = network.edges, prepared.table.names
+    shown = listed_edges(network, names, prepared.options)
     columns = {
         "weight": network.refit.weights,
         "interval": network.intervals(prepared.options.confidence),
@@ -45,7 +48,7 @@ def edge_list(network: Network, prepared: PreparedSeries, **more: Floats) -> lis
         **more,
     }
     return records(
-        named_ends(network, edges.keys[shown], prepared) | {name: each[shown] for name, each in columns.items()}
+        named_ends(network, edges.keys[shown], names) | {name: each[shown] for name, each in columns.items()}
     )
 
 

@@ -8,11 +8,12 @@ from typing_extensions import TypedDict
 from nodewise.schemas.inference import Interval
 from nodewise.schemas.network import NetworkOptions
 from nodewise.schemas.result import Edge, Findings, Pair, Result, TuningReport
+from nodewise.schemas.temporal import Lagged, LagOptions, Measures
 
 ResampledBy = Literal["rows", "blocks", "subjects"]
 
 
-class StabilityOptions(NetworkOptions):
+class StabilityOptions(LagOptions, NetworkOptions):
     replicates: int = Field(
         1000,
         ge=2,
@@ -27,6 +28,11 @@ class StabilityOptions(NetworkOptions):
     )
     confidence: float = Field(0.95, gt=0, lt=1, description="The share of bootstrap values inside each `interval`.")
     centrality: bool = Field(False, description="Add closeness and betweenness to strength and expected influence.")
+    temporal: bool | None = Field(
+        None,
+        description="Whether to resample the lagged network too, with `lags` and `detrend` as in the analysis "
+        "`temporal`. By default (`auto`) that is done where the rows are known to be in time order.",
+    )
 
 
 class StableEdge(Edge):
@@ -129,7 +135,72 @@ class Degenerate(TypedDict):
     """Replicates of any kind in which a column turned constant or collinear. They are kept, with that node isolated."""
 
 
-class StabilityResult(Result):
+class Resampled(TypedDict):
+    stability_coefficients: dict[str, float | None]
+    """For each centrality, the largest share of rows that can be dropped while over 95% of fits still correlate
+    above 0.7 with all rows. Under 0.25, do not rank nodes by it; above 0.5 is good. Null where all nodes have the
+    same value. Empty with `case_drops=0`."""
+    case_drops: list[CaseDropStep]
+    """The steps behind the coefficients."""
+    resampled_by: ResampledBy
+    """What was drawn as a whole."""
+    degenerate: Degenerate
+    """How many replicates could not be fitted."""
+
+
+class LaggedPair(Lagged):
+    """A pair of an earlier and a later node."""
+
+    frequency: float
+    """The share of subsamples that select it."""
+
+
+class StableLaggedEdge(LaggedPair, Measures):
+    """An edge that the analysis `temporal` gives. Here its `interval` is over bootstrap refits of the graph."""
+
+
+class StableLaggedNode(TypedDict):
+    """A node's strengths as in the analysis `temporal`, each with its range over bootstrap refits of the graph."""
+
+    name: str
+    """The column's name."""
+    in_strength: float
+    """The sum of the absolute weights of the other nodes that predict it."""
+    in_strength_interval: Interval
+    """Low and high."""
+    out_strength: float
+    """The sum of the absolute weights with which it predicts others."""
+    out_strength_interval: Interval
+    """Low and high."""
+
+
+class LaggedDifferences(TypedDict):
+    """The difference tests of the lagged network."""
+
+    edges: EdgeDifferences
+    """Between edges' weights."""
+    in_strength: NodeDifferences
+    """Between nodes' in-strengths."""
+    out_strength: NodeDifferences
+    """Between nodes' out-strengths."""
+
+
+class LaggedStability(Resampled):
+    """How far the lagged network survives resampling. The default rule estimates it, whatever `tuning` is."""
+
+    n_samples: int
+    """The rows that have all their predecessors."""
+    edges: list[StableLaggedEdge]
+    """From earlier to later, with the autoregressive effects, strongest first."""
+    unselected: list[LaggedPair]
+    """The other pairs with a frequency of at least 0.1, most frequent first."""
+    nodes: list[StableLaggedNode]
+    """One entry for each of `names`."""
+    differences: LaggedDifferences
+    """Which edges differ from one another, and which nodes' strengths."""
+
+
+class StabilityResult(Result, Resampled):
     """How far edges and centralities survive resampling."""
 
     tuning: TuningReport
@@ -140,17 +211,9 @@ class StabilityResult(Result):
     """The other pairs with a frequency of at least 0.1, most frequent first."""
     nodes: list[StableNode]
     """One entry for each of `names`."""
-    stability_coefficients: dict[str, float | None]
-    """For each centrality, the largest share of rows that can be dropped while over 95% of fits still correlate
-    above 0.7 with all rows. Under 0.25, do not rank nodes by it; above 0.5 is good. Null where all nodes have the
-    same value. Empty with `case_drops=0`."""
-    case_drops: list[CaseDropStep]
-    """The steps behind the coefficients."""
     differences: Differences
     """Which edges differ from one another, and which nodes' centralities."""
-    resampled_by: ResampledBy
-    """What was drawn as a whole."""
-    degenerate: Degenerate
-    """How many replicates could not be fitted."""
+    temporal: NotRequired[LaggedStability]
+    """Where the rows are in time order: the same for the lagged network."""
     diagnostics: Findings
     """Findings about the data and the resampling."""

@@ -6,6 +6,7 @@ from pydantic import Field, field_validator, model_validator
 from typing_extensions import TypedDict
 
 from nodewise.errors import option_error
+from nodewise.schemas.base import Options
 from nodewise.schemas.design import MOST_PAIRS, NamedPair
 from nodewise.schemas.network import SampleOptions, Seed
 from nodewise.schemas.result import Findings, Pair, Result
@@ -16,7 +17,7 @@ MOST_LAGS = 24
 _BOTH_WAYS = "A pair that is listed both ways holds in the contemporaneous and between networks too."
 
 
-class TemporalOptions(SampleOptions):
+class LagOptions(Options):
     lags: int = Field(
         1, ge=1, le=MOST_LAGS, description="How many steps back to look. A row is used only if it has all of them."
     )
@@ -25,6 +26,14 @@ class TemporalOptions(SampleOptions):
         description="Whether to take out trends and the time of day. By default (`auto`) those go that a test finds, "
         "and none with `prepare=none`. If true, a linear trend goes whatever the test says.",
     )
+
+    @field_validator("detrend", "temporal", check_fields=False, mode="before")
+    @classmethod
+    def _auto(cls, value: Any) -> Any:
+        return None if value == "auto" else value
+
+
+class TemporalOptions(LagOptions, SampleOptions):
     subject_level: Literal["auto", "within", "pooled"] = Field(
         "auto",
         description="`within` gives each subject a level of their own, and `pooled` gives all the same. `auto` is "
@@ -42,15 +51,10 @@ class TemporalOptions(SampleOptions):
     )
     targets: list[str] | None = Field(None, min_length=1, description="Report only the edges of these nodes.")
     predictors: list[str] | None = Field(
-        None, min_length=1, description="Only these nodes may predict others. Every node keeps its loop."
+        None, min_length=1, description="Only these nodes may predict others. Every node keeps its own lags."
     )
     confidence: float = Field(0.95, gt=0, lt=1, description="The coverage of each `interval`.")
     seed: Seed = 0
-
-    @field_validator("detrend", mode="before")
-    @classmethod
-    def _auto_detrend(cls, value: Any) -> Any:
-        return None if value == "auto" else value
 
     @model_validator(mode="after")
     def _needs_a_series(self) -> Self:
@@ -65,18 +69,18 @@ class Measures(TypedDict):
     weight: float
     """The partial correlation, from least squares on the edges found."""
     interval: list[float]
-    """Its lower and upper bound, from the variation between subjects or blocks. It takes the graph as given."""
+    """Its lower and upper bound, given the graph. Within subjects, it rests on the variation between units."""
     probability: float
     """The chance that the edge is real. It is 1 for a known edge."""
     signed: bool
-    """False where an end is categorical. The weight is then the size of the strongest link between their levels."""
+    """False where an end is categorical. The weight is then a partial Cramer's V, as in a fit."""
 
 
 class Lagged(TypedDict):
     source: str
     """The earlier node."""
     target: str
-    """The later node. In a loop it is the same one."""
+    """The later node. In an autoregressive effect it is the same one."""
     lag: int
     """The number of steps between them."""
 
@@ -102,7 +106,7 @@ class TemporalNode(TypedDict):
     levels: NotRequired[list[str]]
     """Of a discrete node."""
     loop: float
-    """The weight of its loop at lag 1, even if that is too doubtful to be listed."""
+    """The weight of its autoregressive effect at lag 1, even if that is too doubtful to be listed."""
     in_strength: float
     """The sum of the absolute weights of the other nodes that predict it."""
     out_strength: float
@@ -130,7 +134,7 @@ class TemporalResult(Result):
     """Three networks on the same nodes. Each list has its strongest edge first."""
 
     temporal: list[TemporalEdge]
-    """What predicts what at a later step, with loops."""
+    """What predicts what at a later step, with the autoregressive effects."""
     contemporaneous: list[UndirectedEdge]
     """What goes together at the same step, beyond what the earlier rows predict."""
     between: NotRequired[list[UndirectedEdge]]

@@ -82,7 +82,7 @@ function show(state) {
   rows = FIRST_ROWS;
   const headings = columns.map((column) => button(column.title, () => sortBy(column), "link"));
   byId("edges").tHead.replaceChildren(row("th", headings));
-  byId("arrows").hidden = !result.temporal;
+  byId("arrows").hidden = !result.contemporaneous;
   fill();
 }
 

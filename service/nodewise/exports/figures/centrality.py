@@ -11,7 +11,7 @@ _CENTRALITIES = ("strength", "expected_influence", "closeness", "betweenness")
 
 
 def figure(result: AnyResult) -> Figure:
-    if "temporal" in result:
+    if "contemporaneous" in result:
         reading = "They measure how far a node predicts others, is predicted by them, and predicts itself."
         return _figure(result, "Centralities in time", ("out_strength", "in_strength", "loop"), reading)
     return _figure(result, "Centralities", _CENTRALITIES, "Check their stability before ranking nodes by them.")

@@ -28,7 +28,7 @@ def data(result: AnyResult) -> Sentences:
     if settings.get("n_samples"):
         yield f"The data were a correlation or covariance matrix from {size}."
     elif reading.get("rows", n) > n:
-        why = "lacked values or earlier rows" if "temporal" in result else "were dropped for missing cells"
+        why = "lacked values or earlier rows" if "contemporaneous" in result else "were dropped for missing cells"
         why += " or had no weight" * bool(weights)
         yield f"The data were {size}, from a table of {reading['rows']:,} rows; the others {why}."
     else:

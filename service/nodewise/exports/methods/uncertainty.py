@@ -59,6 +59,9 @@ def resampling(result: AnyResult) -> Sentences:
             f"{percent(steps[-1]['dropped'])} of the {_units(result)} were left out (Epskamp et al. 2018). "
             f"The correlation stability coefficients were {joined(sizes)}."
         )
+    if lagged := result.get("temporal"):
+        yield f"The lagged network of {lagged['n_samples']:,} rows, estimated by the default rule, was resampled too."
+        yield from resampling({**lagged, "settings": settings, "differences": None})
 
 
 def permutations(result: AnyResult) -> Sentences:
