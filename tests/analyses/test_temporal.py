@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.linalg import block_diag
 
 import nodewise
 from benchmarks.temporal import accuracy, analysed, autoregressive, matrix, peer_matrix
@@ -12,7 +13,7 @@ ITEMS = list("abcde")
 
 
 def diary(subjects=20, beeps=60, missed=0.1):
-    """Each node has a loop of 0.3, a predicts b, and c goes with d at the same step."""
+    """Each node has an autoregressive effect of 0.3, a predicts b, and c goes with d at the same step."""
     random = np.random.default_rng(5)
     values = random.standard_normal((subjects, beeps, 5))
     values[:, :, 3] += 0.7 * values[:, :, 2]
@@ -121,7 +122,7 @@ def test_weights_and_intervals_are_those_of_least_squares_with_errors_by_subject
     assert np.ptp(edge["interval"]) == pytest.approx(2 * 1.96 * jackknife, rel=0.25)
 
 
-def test_loops_are_free_of_the_bias_of_centring():
+def test_autoregressive_effects_are_free_of_the_bias_of_centring():
     when, values = autoregressive(400, 8, np.full(4, 0.5), np.random.default_rng(1))
     for options in ({}, {"detrend": True}):
         loops = [node["loop"] for node in analysed(when, values.reshape(-1, 4), **options)["nodes"]]
@@ -185,6 +186,16 @@ def test_means_of_few_rows_do_not_pass_the_contemporaneous_network_off_as_betwee
     assert pairs(nodewise.temporal(frame), "between") == {"bd"}
 
 
+def test_a_column_without_traits_leaves_the_between_network_alone():
+    diary = simulate_diary("random", 8, Plan(300, 6, 6, 0.1), 3)
+    noise = np.random.default_rng(0).standard_normal((len(diary.values), 1))
+    before, after = (
+        analysed(diary.when, values)["between"] for values in (diary.values, np.hstack([diary.values, noise]))
+    )
+    assert len(before) > 5
+    assert [edge["weight"] for edge in after] == pytest.approx([edge["weight"] for edge in before])
+
+
 def test_a_covariate_is_held_at_both_steps():
     frame = diary(missed=0)
     weather = np.random.default_rng(7).standard_normal(len(frame))
@@ -211,7 +222,69 @@ def test_discrete_nodes_have_edges():
     assert [edge["signed"] for edge in result["temporal"] if edge["source"] + edge["target"] == "ab"] == [False]
 
 
-def test_flawed_cells_are_mended():
+def test_a_categorical_node_has_one_edge_and_one_probability_with_each_other():
+    frame = diary(100, 24)
+    trait = np.random.default_rng(1).standard_normal(101)[frame.subject]
+    centred = frame[ITEMS] - frame.groupby("subject")[ITEMS].transform("mean")
+    places = pd.qcut(centred.c + trait, 4, labels=list("wxyz")).astype(str)
+    frame = frame.assign(c=places, e=frame.e + 6 * trait, arm=np.array(list("pqr"))[frame.subject % 3])
+    result = nodewise.temporal(frame[["arm", *frame.columns[:-1]]], categorical=["c", "arm"])
+    assert (arrows(result), pairs(result), pairs(result, "between")) == ({"ab"}, {"cd"}, {"ce"})
+    assert [edge["signed"] for edge in result["contemporaneous"] if edge["source"] == "c"] == [False]
+
+
+def test_coarse_ratings_make_no_false_edges():
+    diary = simulate_diary("random", 10, Plan(100, 60, 6, 0.1), 7)
+    ratings, shocks = np.digitize(diary.values / diary.values.std(axis=0), [-0.5, 0.5, 1.3]), np.zeros((10, 10))
+    shocks[diary.shocks.sources, diary.shocks.targets] = 1
+    allowed, plain = (
+        accuracy(matrix(analysed(diary.when, ratings, **options), "contemporaneous"), shocks + shocks.T)[0]
+        for options in ({}, {"skip_steps": "coarse_readings"})
+    )
+    assert allowed > 0.9 > plain
+
+
+@pytest.mark.parametrize("missing", [0, 0.05])
+def test_a_subject_of_weight_two_gives_the_weights_of_two_subjects(missing):
+    frame = diary(40)
+    frame["b"] = frame.b.mask(np.random.default_rng(0).random(len(frame)) < missing) * (1 + frame.subject % 2)
+    twice = pd.concat([frame, frame[frame.subject % 2 == 1].eval("subject = subject + 100")])
+    weighted = nodewise.temporal(frame.assign(w=1 + frame.subject % 2), weights="w", detrend=True, transform="none")
+    expected = nodewise.temporal(twice, detrend=True, transform="none")
+    assert "weights" in steps(weighted)
+    for network in ("temporal", "contemporaneous"):
+        assert matrix(weighted, network) == pytest.approx(matrix(expected, network), abs=2e-3)
+
+
+def test_weighted_intervals_cover_the_truth():
+    found = []
+    for seed in range(200):
+        random = np.random.default_rng(seed)
+        when, values = autoregressive(50, 30, np.zeros(3), random)
+        values[:, 1:, 1] += 0.5 * values[:, :-1, 0]
+        frame = pd.DataFrame(values.reshape(-1, 3), columns=ITEMS[:3]).assign(subject=when[:, 0])
+        result = nodewise.temporal(frame.assign(w=random.uniform(0.1, 2, 50).repeat(30) ** 3), weights="w")
+        edge = next(edge for edge in result["temporal"] if edge["source"] + edge["target"] == "ab")
+        found.append(edge["interval"][0] < 0.5 / np.sqrt(1.25) < edge["interval"][1])
+    assert 0.92 <= np.mean(found) < 0.995
+
+
+def test_a_single_series_is_fitted_by_generalised_least_squares():
+    frame = diary(1, 3000, 0)[ITEMS]
+    frame["b"] += frame.d - 0.3 * frame.d.shift(fill_value=0)
+    result = nodewise.temporal(frame[["a", "b", "d"]], detrend=False, forbidden_edges=[("d", "b"), ("b", "d")])
+    standard = (frame - frame.mean()) / frame.std()
+    now, before = standard[1:], standard[:-1]
+    blocks = [before[["a"]].to_numpy(), before[["a", "b"]].to_numpy(), before[["d"]].to_numpy()]
+    x, y = block_diag(*blocks), now[["a", "b", "d"]].to_numpy().T.ravel()
+    shocks = (y - x @ np.linalg.lstsq(x, y)[0]).reshape(3, -1)
+    whitened = np.linalg.inv(np.linalg.cholesky(np.cov(shocks)))
+    x, y = ((whitened @ each.reshape(3, -1)).reshape(each.shape) for each in (x, y))
+    found = {edge["source"] + edge["target"]: edge["coefficient"] for edge in result["temporal"]}
+    assert found == pytest.approx(dict(zip(["aa", "ab", "bb", "dd"], np.linalg.lstsq(x, y)[0], strict=True)), abs=5e-3)
+
+
+def test_flawed_cells_are_repaired():
     frame = diary()
     random = np.random.default_rng(8)
     frame[ITEMS] = np.exp(frame[ITEMS] / 2).mask(random.random((len(frame), 5)) < 0.1)

@@ -234,7 +234,8 @@ ANALYSIS = Analysis(
     summary="Resample the network",
     description="How often each edge survives subsampling, bootstrap intervals of weights and centralities, which "
     "of them differ, and how many rows can be dropped before the order of nodes by centrality changes. Rows in time "
-    "order get the same for their lagged network. A stable edge is not thereby a true one: for an error rate, use inference.",
+    "order get the same for their lagged network. A stable edge is not thereby a true one: for an error rate, "
+    "use inference.",
     options=StabilityOptions,
     result=StabilityResult,
     run=stability,

@@ -123,8 +123,7 @@ def prepared_rows(
     table: Table, options: SampleOptions, context: Context, completion: Sequence[PreprocessingRule] = COMPLETION
 ) -> tuple[Pipeline, list[Finding]]:
     """Take the steps, and also return the findings about the rows that were dropped."""
-    rows = replace(table.rows(), coarse_readings=options.allows_for_coarse_readings)
-    pipeline, dropped = read_rows(rows, table, options, context)
+    pipeline, dropped = read_rows(table.rows(), table, options, context)
     pipeline = decided(pipeline, REPAIRS, options)
     if options.prepares and table.first("group") is not None:
         pipeline = replace(pipeline, stats=pipeline.stats.of(pipeline.stats.rows.after(WithinGroups(), context.pool)))
@@ -134,6 +133,7 @@ def prepared_rows(
 
 def read_rows(rows: Rows, table: Table, options: SampleOptions, context: Context) -> tuple[Pipeline, list[Finding]]:
     """Take the first steps, and drop the rows that are then too incomplete, with findings about them."""
+    rows = replace(rows, coarse_readings=options.allows_for_coarse_readings)
     stats = ColumnStatistics(rows, table.names, context.pool.silent(), table.complete)
     pipeline = decided(Pipeline(stats), READING, options)
     stats, dropped = usable_rows(pipeline.stats, table, options, context.limits)

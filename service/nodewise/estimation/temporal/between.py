@@ -16,6 +16,8 @@ from nodewise.estimation.temporal.series import Series
 
 LEAST_SUBJECTS = 10
 """Fewer means show no edge short of a perfect one."""
+LEAST_TRAIT_Z = 2.0
+"""A node takes part only if its means vary more than their noise, by an F test with this normal deviate."""
 NEGLIGIBLE_NOISE = 0.15
 """Up to this share of the means' variance, correcting for their noise adds more error than it removes."""
 SUBJECTS_PER_COLUMN = 4
@@ -49,15 +51,16 @@ def subject_means(series: Series) -> Means | None:
     means = group_means(values, subjects, weights)
     level = ~(np.fmax.reduce(means) - np.fmin.reduce(means) > 1e-10 * np.fmax.reduce(np.abs(values)))
     level |= np.isin(series.coding.owners, list(given.isolated))
-    weights = None if weights is None else group_means(weights[:, None], subjects)[:, 0]
-    rows, nodes = (
-        Rows(means, isolated=frozenset(np.flatnonzero(level).tolist()), weights=weights),
-        np.flatnonzero(~level),
-    )
+    nodes, owners = np.flatnonzero(~level), series.coding.owners[~level]
     spread, noise = _standardised(means[:, nodes], _half_differences(values[:, nodes], subjects))
     moving = np.isin(nodes, list(series.lagged.isolated), invert=True)
-    noise *= moving
-    share = float(np.minimum(np.square(noise).mean(axis=0), 1.0).sum() / max(moving.sum(), 1))
+    shares = np.square(noise).mean(axis=0) * moving
+    of_nodes = np.bincount(owners, shares)[owners] / np.bincount(owners)[owners]
+    real = of_nodes < np.exp(-LEAST_TRAIT_Z * 2 / np.sqrt(len(means)))
+    nodes, spread, noise = nodes[real], spread[:, real], (noise * moving)[:, real]
+    share = float(np.minimum(shares[real], 1.0).sum() / max(moving[real].sum(), 1))
+    weights = None if weights is None else group_means(weights[:, None], subjects)[:, 0]
+    rows = Rows(means, isolated=frozenset(range(len(level))).difference(nodes.tolist()), weights=weights)
     if corrected := share > NEGLIGIBLE_NOISE and len(means) >= SUBJECTS_PER_COLUMN * len(nodes):
         rows = _without_noise(rows, nodes, spread, noise)
     return Means(rows, share, corrected)

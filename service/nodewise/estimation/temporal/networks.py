@@ -81,6 +81,9 @@ class Autoregression:
         variables = self.series.nodes.variables * (design.lags + 1)
         rows = self.impute(replace(CodedRows.of(columns, coding), variables=variables, clustered_by=None))
         rows = replace(rows, clustered_by=columns.clustered_by)
+        # Means of many coarse readings are not coarse.
+        if rows.clustered_by and (margins := self.series.nodes.margins) is not None:
+            rows = replace(rows, coarse_readings=True, margins=margins.take(np.arange(coding.size) % len(margins.sd)))
         model = model_of(from_rows(rows, design, pool.part(0.0, 0.3)), pool.silent())
         return estimate(model, Auto(self.seed), "or", pool.part(0.3, 1.0))
 

@@ -62,8 +62,12 @@ class Series:
 
 def coded_nodes(rows: Rows) -> tuple[Rows, Coding]:
     """Discrete nodes get back their cells from before any step. The others are scaled so that nothing overflows."""
-    scaled = np.ldexp(rows.values, -np.frexp(np.nan_to_num(np.fmax.reduce(np.abs(rows.values))))[1])
-    values, tables = np.where(rows.of_type(*LINKED), rows.original, scaled), {}
+    linked, tables = rows.of_type(*LINKED), {}
+    powers = -np.frexp(np.nan_to_num(np.fmax.reduce(np.abs(rows.values))))[1] * ~linked
+    values, margins = np.where(linked, rows.original, np.ldexp(rows.values, powers)), None
+    if rows.coarse_readings:
+        margins = rows.measured_margins()
+        margins = margins._replace(sd=np.ldexp(margins.sd, powers))
     for node in np.flatnonzero(rows.of_type("categorical")).tolist():
         # Numbered by their first appearance, levels that are equally common get the same contrasts under any names.
         present = ~np.isnan(values[:, node])
@@ -71,7 +75,8 @@ def coded_nodes(rows: Rows) -> tuple[Rows, Coding]:
         values[present, node] = firsts.argsort().argsort()[positions]
         if len(firsts) > 1:
             tables[node] = orthogonal_contrasts(values[:, node], len(firsts), rows.weights)
-    return Rows(values, rows.variables, isolated=rows.isolated, weights=rows.weights), Coding(values.shape[1], tables)
+    nodes = Rows(values, rows.variables, isolated=rows.isolated, margins=margins, weights=rows.weights)
+    return nodes, Coding(values.shape[1], tables)
 
 
 @dataclass(frozen=True)
