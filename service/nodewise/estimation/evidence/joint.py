@@ -67,11 +67,8 @@ def joint_refit(model: NodeModel, edges: Edges, plain: Refit) -> tuple[Refit, Fl
     fitted = system.terms(edges.keys)
     alone = system.separately(fitted)[1][fitted.searchsorted(system.single_terms(edges.keys)[1])]
     alone *= np.maximum(plain.unexplained[edges.targets[single]], _RIDGE)
-    coefficients[single], weights[single], shares[single] = (
-        slopes,
-        slopes / np.sqrt(slopes**2 + alone),
-        variances / alone,
-    )
+    coefficients[single], weights[single] = slopes, slopes / np.sqrt(slopes**2 + alone)
+    shares[single] = variances / alone
     matrix = from_entries(edges.targets, edges.sources, coefficients, edges.size)
     return replace(plain, coefficients=matrix, weights=weights), shares
 
@@ -83,18 +80,12 @@ class _System:
     """
 
     def __init__(self, model: NodeModel) -> None:
-        self._coding, self._sample = model.coding, model.linear
-        sample, design = model.linear, model.linear.design
-        self._gram, self._known = (
-            sample.gram.rows(np.arange(sample.p)),
-            design.keys_asked_for(design.known, sample.usable),
-        )
-        responses, moments = np.flatnonzero(design.regressed(sample.usable)), sample.moments
-        self._responses, self._regular = responses, np.ones(sample.p, bool)
-        kurtosis = np.nanmean(
-            np.square(np.square((sample.values[:, responses] - moments.mean[responses]) / moments.sd[responses])),
-            axis=0,
-        )
+        sample, design, self._coding, self._sample = model.linear, model.linear.design, model.coding, model.linear
+        self._gram = sample.gram.rows(np.arange(sample.p))
+        self._known = design.keys_asked_for(design.known, sample.usable)
+        self._responses = responses = np.flatnonzero(design.regressed(sample.usable))
+        standard = (sample.values[:, responses] - sample.moments.mean[responses]) / sample.moments.sd[responses]
+        kurtosis, self._regular = np.nanmean(np.square(standard * standard), axis=0), np.ones(sample.p, bool)
         self._regular[responses] = kurtosis <= 3 + MOST_REGULAR_KURTOSIS * np.sqrt(24 / sample.effective_n)
 
     def terms(self, pairs: Indices) -> Indices:

@@ -69,7 +69,9 @@ def autoregressions(
     flat = centred.reshape(len(centred), -1)
     products = (flat.T @ flat)[None] if together else np.einsum("iak,ibk->kab", centred, centred)
     gram, cross = products[:, :-m, :-m], products[:, :-m, -m:]
-    inverse = np.linalg.pinv(gram, 1e-10, hermitian=True)
+    # The ridge is for a column that varies only in its last row, and whose lags are nothing but rounding.
+    ridge = 1e-12 * products.max(axis=(1, 2), keepdims=True) * np.eye(gram.shape[1])
+    inverse = np.linalg.pinv(gram + ridge, 1e-10, hermitian=True)
     plain = inverse @ cross
     least, corrections = products[:, -m:, -m:] - plain.swapaxes(1, 2) @ cross, np.zeros_like(plain)
     start = _largest_root(plain)
@@ -94,7 +96,7 @@ def _summed(slopes: Floats) -> Floats:
 
 def _largest_root(slopes: Floats) -> Floats:
     total = _summed(slopes)
-    return total.ravel() if total.shape[1] == 1 else np.linalg.eigvals(total).real.max(axis=1)
+    return np.abs(total[:, 0] if total.shape[1] == 1 else np.linalg.eigvals(total)).max(axis=1)
 
 
 def _moments(slopes: Floats, shocks: Floats, weights: Floats) -> Floats:

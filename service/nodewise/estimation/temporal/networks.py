@@ -43,9 +43,8 @@ class Autoregression:
     def residuals(self, temporal: Network, pool: Pool) -> Rows:
         """Return the coded responses less their linear predictions. A gap in a predictor leaves a gap."""
         series, lagged, linear, coding = self.series, self.series.lagged, temporal.model.linear, temporal.model.coding
-        fit = refit(
-            linear, coding.between_columns(temporal.edges, linear.usable)[0], np.ones(linear.p), pool
-        ).coefficients
+        terms = coding.between_columns(temporal.edges, linear.usable)[0]
+        fit = refit(linear, terms, np.ones(linear.p), pool).coefficients
         # The model leaves out the contrasts of a categorical node that takes no part.
         places, sd = spans(series.lagged_coding.starts[:-1], coding.widths), linear.moments.sd
         values, width = fit.values * sd[fit.rows] / sd[fit.indices], lagged.values.shape[1]
@@ -62,9 +61,8 @@ class Autoregression:
         if differ and series.can_fit_full_var(np.median(series.effects.sizes) / ROWS_PER_OWN_SLOPE):
             rows = _by_own_slopes(residuals, series)
         else:
-            rows = replace(
-                residuals, freedom_used=residuals.freedom_used + len(temporal.edges.keys) / series.coding.size
-            )
+            slopes = len(temporal.edges.keys) / series.coding.size
+            rows = replace(residuals, freedom_used=residuals.freedom_used + slopes)
         return self._estimate(self._clustered(rows), series.coding, self.design.undirected(), pool)
 
     def between(self, means: Rows, pool: Pool) -> Network:

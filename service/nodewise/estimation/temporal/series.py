@@ -89,12 +89,9 @@ class CodedRows(Rows):
     @classmethod
     def of(cls, columns: Rows, coding: Coding) -> "CodedRows":
         firsts, idle = coding.starts[:-1], np.isin(np.arange(len(coding.owners)), list(columns.isolated))
-        nodes = replace(
-            columns, values=columns.columns(firsts), isolated=frozenset(np.flatnonzero(idle[firsts]).tolist())
-        )
-        return cls(
-            **vars(nodes), coding=coding, contrasts=columns.values[:, coding.is_contrast] * ~idle[coding.is_contrast]
-        )
+        values, isolated = columns.columns(firsts), frozenset(np.flatnonzero(idle[firsts]).tolist())
+        contrasts = columns.values[:, coding.is_contrast] * ~idle[coding.is_contrast]
+        return cls(**vars(replace(columns, values=values, isolated=isolated)), coding=coding, contrasts=contrasts)
 
     def coded(self, nodes: list[int]) -> tuple[Coding, Floats]:
         coding = Coding(self.coding.size, {node: self.coding.contrasts[node] for node in nodes})
@@ -107,5 +104,5 @@ class CodedRows(Rows):
         return Rows.take(replace(self, contrasts=self.contrasts[rows]), rows)
 
     def resampled(self, rows: Indices, pool: Pool) -> Rows:
-        """Resamples keep the adjustments. They draw whole subjects, whose own effects would come out the same."""
+        """Resamples keep the adjustments. Fitted again, the fixed effects of whole subjects would be the same."""
         return self.take(rows)
