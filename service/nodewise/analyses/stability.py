@@ -11,7 +11,7 @@ from nodewise.analyses import temporal
 from nodewise.analyses.fit import check_network, estimate_network
 from nodewise.arrays import Floats
 from nodewise.declaration import Analysis
-from nodewise.diagnostics.checks.series import series
+from nodewise.diagnostics.checks.dependence import series
 from nodewise.diagnostics.report import fit_findings
 from nodewise.diagnostics.statistics import ColumnStatistics
 from nodewise.errors import InputError, option_error
