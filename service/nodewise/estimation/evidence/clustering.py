@@ -13,6 +13,7 @@ import numpy as np
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.estimation.data.moments import reciprocal
 from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.evidence.coarse import CoarseCorrection
 from nodewise.estimation.evidence.scores import Evidence
 from nodewise.estimation.evidence.sides import normal_deviates
 from nodewise.estimation.graph.edges import Edges
@@ -28,10 +29,14 @@ class ClusteredEvidence(Evidence):
         ratios = variance_ratios(model, self.keys[self.first_graph], self.keys, pool.part(0.7, 1.0))
         self.effects, widths = DesignEffects.shrunk(ratios, model.sample.rows), model.coding.widths
         self._parameters = widths[self.candidates.sources] * widths[self.candidates.targets]
+        self._coarse = CoarseCorrection(model, self.keys, self.sizes / self.effects.factors, pool.silent())
 
-    def given(self, graph: Mask) -> tuple[Floats, Floats]:
+    def _by_row(self, graph: Mask) -> tuple[Floats, Floats]:
+        return super()._least_squares(graph)
+
+    def _least_squares(self, graph: Mask) -> tuple[Floats, Floats]:
         """A chi-square is divided by its design effect (Rao and Scott 1981), and then allows for that one's noise."""
-        z, sizes = super().given(graph)
+        z, sizes = self._by_row(graph)
         squares, freedom = z * z, self.effects.freedom
         if (several := self._parameters > 1).any():
             from scipy.special import chdtri, erfc

@@ -50,8 +50,8 @@ class JointEvidence(ClusteredEvidence):
         """A joint fit has many rows for each node, so their number alone calls for no guard."""
         return self.irregular
 
-    def _least_squares(self, graph: Mask) -> tuple[Floats, Floats]:
-        z, sizes = super()._least_squares(graph)
+    def _by_row(self, graph: Mask) -> tuple[Floats, Floats]:
+        z, sizes = super()._by_row(graph)
         single, slopes, variances, used = self._system.fit(self.keys[graph], self.keys)
         z[single] = slopes * np.sqrt(np.maximum(self.sizes[single] - used - 1, 1.0) / variances)
         return z, sizes
