@@ -87,6 +87,22 @@ def recovery(arguments: argparse.Namespace) -> None:
         row(f"{subjects} x {beeps}", spread, *map(shown, scores))
 
 
+def coarse(arguments: argparse.Namespace) -> None:
+    """Each variable is cut into a few levels at fixed points of its distribution."""
+    heading("Subjects x beeps", "Levels", *(f"{name}{how}" for how in ("", ", as read") for name in NETWORKS[:2]))
+    for (subjects, beeps), cuts in product(((1, 400), (30, 42), (100, 60)), ([0.3], [-0.5, 0.5, 1.3])):
+        scores: list[list[tuple[float, float]]] = [[], [], [], []]
+        for diary in diaries(Plan(subjects, beeps, 6, 0.1), arguments):
+            standard = (diary.values - diary.values.mean(axis=0)) / diary.values.std(axis=0)
+            ratings, shocks = np.digitize(standard, cuts), np.zeros_like(diary.slopes)
+            shocks[diary.shocks.sources, diary.shocks.targets] = 1
+            for place, options in ((0, {}), (2, {"skip_steps": "coarse_readings"})):
+                result = analysed(diary.when, ratings, **options)
+                scores[place].append(accuracy(matrix(result, "temporal"), diary.slopes))
+                scores[place + 1].append(accuracy(matrix(result, "contemporaneous"), shocks + shocks.T))
+        row(f"{subjects} x {beeps}", len(cuts) + 1, *map(shown, scores))
+
+
 def pcmci(tables: list[np.ndarray], interpreter: str) -> tuple[list[np.ndarray], float]:
     """Each table's p-values, from earlier to later, and the seconds that the last one took."""
     with tempfile.TemporaryDirectory() as folder:
@@ -212,7 +228,7 @@ def memory(arguments: argparse.Namespace) -> None:
     row("2,000 x 2,000", duration(seconds), f"{resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20:.2f} GB")
 
 
-PARTS = (recovery, against_pcmci, independent, loops_and_intervals, published, speed, memory)
+PARTS = (recovery, coarse, against_pcmci, independent, loops_and_intervals, published, speed, memory)
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

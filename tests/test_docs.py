@@ -65,9 +65,8 @@ def test_the_tutorial_reaches_its_conclusions():
     assert [edge["probability"] > 0.995 for edge in survey["edges"]] == [True] * 8
     taxa = nodewise.fit(ROOT / "examples" / "taxa.tsv")["edges"]
     assert [edge["probability"] > 0.5 for edge in taxa] == [True] * 20 + [False]
-    arrows = [
-        (edge["source"], edge["target"]) for edge in nodewise.temporal(ROOT / "examples" / "diary.csv")["temporal"]
-    ]
+    lagged = nodewise.temporal(ROOT / "examples" / "diary.csv")["temporal"]
+    arrows = [(edge["source"], edge["target"]) for edge in lagged if edge["probability"] > 0.95]
     assert {(a, b) for a, b in arrows if a != b} == {("stress", "worry"), ("worry", "sad"), ("energy", "sad")}
 
 

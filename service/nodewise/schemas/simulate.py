@@ -25,8 +25,8 @@ class SimulateOptions(Options):
     n_features: int = Field(20, ge=2, le=10**12, description="The number of columns, up to 2,000.")
     temporal: bool = Field(
         False,
-        description="Draw series in time, for the analysis `temporal`. Each node has a loop and about 1.5 other "
-        "predictors at lag 1, and `family` gives the contemporaneous and between networks.",
+        description="Draw series in time, for the analysis `temporal`. Each node predicts itself and has about 1.5 "
+        "other predictors at lag 1, and `family` gives the contemporaneous and between networks.",
     )
     n_subjects: int = Field(1, ge=1, le=10**6, description="With `temporal`: the number of series.")
     beeps_per_day: int | None = Field(
@@ -84,7 +84,7 @@ class SimulateResult(TypedDict):
     edges: list[TrueEdge]
     """The true graph, strongest edge first."""
     temporal: NotRequired[list[TrueTemporalEdge]]
-    """With `temporal`: the true temporal network, with its loops."""
+    """With `temporal`: the true temporal network, with its autoregressive effects."""
     contemporaneous: NotRequired[list[TrueEdge]]
     """With `temporal`: the graph of the shocks, which is `edges`."""
     between: NotRequired[list[TrueEdge]]

@@ -49,7 +49,7 @@ class Diary:
 
 
 def simulate_diary(family: str, p: int, plan: Plan, seed: int) -> Diary:
-    """Loops are U(0.15, 0.45) and other edges +-U(0.12, 0.3). Shocks and means each have a graph of `family`."""
+    """Autoregressive effects are U(0.15, 0.45), other edges +-U(0.12, 0.3). Shocks and means have a `family` graph."""
     random = np.random.default_rng(seed)
     slopes = random.uniform(0.12, 0.3, (p, p)) * random.choice([-1.0, 1.0], (p, p))
     slopes *= random.random((p, p)) < min(_EDGES_PER_NODE / (p - 1), 0.5)
