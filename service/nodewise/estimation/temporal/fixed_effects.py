@@ -71,13 +71,16 @@ class FixedEffects(Adjustment):
         """Gaps are filled with the fit so far, starting from the subject's mean (Healy and Westmacott 1956)."""
         absent = np.isnan(values)
         if not absent.any():
-            return values - self._fitted(values * self.roots) / self.roots, self.rank - 1
+            return values - self._weighted_fit(values), self.rank - 1
         filled = np.where(absent, 0.0, values)
         fitted = self._sums(filled * self.roots**2) / (self._sums(~absent * self.roots**2) + 1e-300)
         for _ in range(_ROUNDS_WITH_GAPS if self.rank > len(self.starts) else 0):
             np.copyto(filled, fitted, where=absent)
-            fitted = self._fitted(filled * self.roots) / self.roots
+            fitted = self._weighted_fit(filled)
         return values - fitted, self.rank - 1
+
+    def _weighted_fit(self, values: Floats) -> Floats:
+        return self._fitted(values * self.roots) / self.roots if np.ndim(self.roots) else self._fitted(values)
 
     def _fitted(self, values: Floats) -> Floats:
         fitted = self.shared @ (self.shared.T @ values)
