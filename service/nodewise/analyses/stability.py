@@ -196,9 +196,10 @@ def _lagged_cost(table: Table, options: StabilityOptions) -> Cost | None:
     lagged, answered = _lagged_options(options), 2 * np.isnan(table.values).sum(axis=1) < len(table.names)
     shape = replace(temporal.lagged_shape(table, lagged), n=max(int(answered.sum()), 2), copies=2)
     cost = _resampling_cost(shape, fit_cost(shape, Effort(fits=1)), shape.cells * 2e-8 + shape.p * 1e-4, options)
-    memory = max(cost.memory, temporal.ANALYSIS.cost(table, lagged).memory)
-    in_time = cost.seconds + _static_cost(table, options).seconds <= MOST_UNASKED.seconds
-    return Cost(memory, cost.seconds) if options.temporal or (in_time and memory <= MOST_UNASKED.memory) else None
+    # The memory of one fit decides, since that of the replicates would make the result depend on the number of cores.
+    memory, seconds = temporal.ANALYSIS.cost(table, lagged).memory, cost.seconds + _static_cost(table, options).seconds
+    affordable = memory <= MOST_UNASKED.memory and seconds <= MOST_UNASKED.seconds
+    return Cost(max(cost.memory, memory), cost.seconds) if affordable or options.temporal else None
 
 
 def _resampling_cost(shape: Shape, fit: Cost, more_seconds: float, options: StabilityOptions) -> Cost:
