@@ -71,7 +71,7 @@ def test_the_tutorial_reaches_its_conclusions():
 
 
 def test_the_references_hold_every_work_that_a_report_cites():
-    from nodewise.exports.methods.references import _WORKS
+    from nodewise.exports.references import _WORKS
 
     page = (ROOT / "docs" / "references.md").read_text()
     assert [work for work in _WORKS.values() if work not in page] == []

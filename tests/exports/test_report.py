@@ -9,7 +9,7 @@ import nodewise
 from nodewise.analyses.fit import fit as run_fit
 from nodewise.estimation.simulation import simulate
 from nodewise.exports import methods
-from nodewise.exports.methods.references import cited_in
+from nodewise.exports.references import cited_in
 from nodewise.limits import Limits
 from nodewise.runtime.context import Context
 from nodewise.schemas.fit import FitOptions

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import orjson
 from playwright.sync_api import expect
 
-from nodewise.exports.records import weight_of
+from nodewise.exports.graphs import weight_of
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "wellbeing.csv"
 

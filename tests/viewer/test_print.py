@@ -9,7 +9,7 @@ import pytest
 
 from nodewise import difference, fit, inference, stability
 from nodewise.estimation.simulation import simulate
-from nodewise.exports.joined import with_stability
+from nodewise.requests.rendering import with_stability
 from tests.exports.results import QUESTIONS, exported
 
 NAMES = {

@@ -140,6 +140,6 @@ ANALYSIS = Analysis(
     check=_check,
     cost=_cost,
     digest=_digest,
-    formats={"json": JSON, "csv": csv("path"), "svg": figure("path:of_path")},
+    formats={"json": JSON, "csv": csv("path"), "svg": figure("path")},
     example={"penalty_count": 8},
 )

@@ -43,8 +43,8 @@ def svg(renderer: str) -> Format:
 
 
 def figure(maker: str, **implies: Any) -> Format:
-    """The format of a function in figures/ that makes a `Figure`."""
-    return Format("image/svg+xml", ".svg", lambda result: _lazy(f"figures.{maker}")(result).file(), implies)
+    """The format of a function in figures.py that makes a `Figure`."""
+    return Format("image/svg+xml", ".svg", lambda result: _lazy(f"figures:{maker}")(result).file(), implies)
 
 
 def html(renderer: str, **implies: Any) -> Format:
@@ -53,27 +53,27 @@ def html(renderer: str, **implies: Any) -> Format:
 
 JSON = Format("application/json", ".json", _json)
 GRAPH_FORMATS = {
-    "graphml": Format("application/graphml+xml", ".graphml", _lazy("graphml:render")),
-    "cytoscape": Format("application/json", ".cyjs", _lazy("cytoscape:render")),
+    "graphml": Format("application/graphml+xml", ".graphml", _lazy("graph_files:graphml")),
+    "cytoscape": Format("application/json", ".cyjs", _lazy("graph_files:cytoscape")),
     "svg": svg("picture:render"),
 }
-NODE_FORMATS = {"nodes_csv": csv("nodes"), "centrality_svg": figure("centrality:figure")}
+NODE_FORMATS = {"nodes_csv": csv("nodes"), "centrality_svg": figure("centralities")}
 FIT_FORMATS = {
     "json": JSON,
     "csv": csv("fit"),
     **GRAPH_FORMATS,
     "html": html("fit", path=True),
-    "path_svg": figure("path:of_fit", path=True),
+    "path_svg": figure("path_of_fit", path=True),
     **NODE_FORMATS,
-    "bridge_svg": figure("centrality:bridges"),
-    "residuals_svg": figure("residuals:figure"),
+    "bridge_svg": figure("bridges"),
+    "residuals_svg": figure("residuals"),
 }
 INFERENCE_FORMATS = {
     "json": JSON,
     "csv": csv("inference"),
     **GRAPH_FORMATS,
     "html": html("inference"),
-    "intervals_svg": figure("intervals:figure"),
+    "intervals_svg": figure("intervals"),
 }
 STABILITY_FORMATS = {
     "json": JSON,
@@ -82,10 +82,10 @@ STABILITY_FORMATS = {
     "html": html("stability"),
     **NODE_FORMATS,
     "temporal_csv": csv("lagged_stability"),
-    "intervals_svg": figure("intervals:figure"),
-    "case_drops_svg": figure("case_drops:figure"),
-    "edge_differences_svg": figure("differences:of_edges"),
-    "centrality_differences_svg": figure("differences:of_centralities"),
+    "intervals_svg": figure("intervals"),
+    "case_drops_svg": figure("case_drops"),
+    "edge_differences_svg": figure("edge_differences"),
+    "centrality_differences_svg": figure("centrality_differences"),
 }
 DIFFERENCE_FORMATS = {"json": JSON, "csv": csv("difference"), "svg": GRAPH_FORMATS["svg"], "html": html("difference")}
 TEMPORAL_FORMATS = {
@@ -93,6 +93,6 @@ TEMPORAL_FORMATS = {
     "csv": csv("temporal"),
     **GRAPH_FORMATS,
     "html": html("temporal"),
-    "intervals_svg": figure("intervals:figure"),
+    "intervals_svg": figure("intervals"),
     **NODE_FORMATS,
 }

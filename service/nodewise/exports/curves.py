@@ -18,7 +18,7 @@ _FINELY = np.linspace(0, 1, 200)[:, None]
 
 
 @dataclass(frozen=True)
-class Curve:
+class EdgeLine:
     line: str
     head: str = ""
     """The outline of an arrow's head."""
@@ -31,11 +31,11 @@ class Boxes:
     centres: Floats
     sizes: Floats
 
-    def line(self, source: int, target: int) -> Curve:
+    def line(self, source: int, target: int) -> EdgeLine:
         start, bend, end = self._controls(source, target, _BENDS)
-        return Curve(f"M{_xy(start)}Q{_xy(bend)} {_xy(end)}")
+        return EdgeLine(f"M{_xy(start)}Q{_xy(bend)} {_xy(end)}")
 
-    def arrow(self, source: int, target: int, width: float, lag: int) -> Curve:
+    def arrow(self, source: int, target: int, width: float, lag: int) -> EdgeLine:
         """It stops at the border of its target. A longer lag swings out further."""
         if source == target:
             return self._loop(source, width, lag)
@@ -45,16 +45,16 @@ class Boxes:
         tip = outside[-1] if len(outside) else len(points) - 1
         base = np.abs(np.hypot(*(points[: tip + 1] - points[tip]).T) - _head_length(width)).argmin()
         control = start + _FINELY[base] * (bend - start)
-        return Curve(f"M{_xy(start)}Q{_xy(control)} {_xy(points[base])}", _head(points[base], points[tip]))
+        return EdgeLine(f"M{_xy(start)}Q{_xy(control)} {_xy(points[base])}", _head(points[base], points[tip]))
 
-    def _loop(self, node: int, width: float, lag: int) -> Curve:
+    def _loop(self, node: int, width: float, lag: int) -> EdgeLine:
         """It lies above or below its node, on the side away from the others."""
         outward = np.array([1, 1 if self.centres[node, 1] > self.centres[:, 1].mean() else -1])
         reach, height = 9.0 + 7 * (lag - 1), 1.25 * LOOP_HEIGHT
         head = (reach + 0.25 * _head_length(width), 0.97 * _head_length(width))
         steps = np.array([(-reach, 0), (-reach - 14, height), (reach + 7, height), head, (reach, 0)])
         start, first, second, base, tip = self.centres[node] + outward * (steps + self.sizes[node] * (0, 0.5))
-        return Curve(f"M{_xy(start)}C{_xy(first)} {_xy(second)} {_xy(base)}", _head(base, tip))
+        return EdgeLine(f"M{_xy(start)}C{_xy(first)} {_xy(second)} {_xy(base)}", _head(base, tip))
 
     def _controls(self, source: int, target: int, bends: Floats) -> tuple[Floats, Floats, Floats]:
         """A quadratic curve, bent if it would run behind another node and so seem to end there."""

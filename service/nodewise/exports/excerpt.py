@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from nodewise.exports.graphs import Edges
-from nodewise.exports.records import cancellable, weight_of
+from nodewise.exports.graphs import Edges, cancellable, weight_of
 from nodewise.findings import quoted
 
 MOST_NODES = 150

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 from nodewise.exports import AnyResult
 from nodewise.exports.drawing import LINE_HEIGHT, Drawing, centred, drawn, in_rows
-from nodewise.exports.graphs import Edges
+from nodewise.exports.graphs import Edges, annotation_of, sign_of
 from nodewise.exports.lettering import LONGEST_LABEL, PAGE_WIDTH, SLACK, Label, width_of, wrapped
-from nodewise.exports.records import annotation_of, sign_of
 from nodewise.labels import shortened
 
 _TINTS = (

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from nodewise.exports import AnyResult
-from nodewise.exports.graphs import Edges
-from nodewise.exports.records import annotation_of
+from nodewise.exports.graphs import Edges, annotation_of
 from nodewise.labels import CUT, cut, shortened
 
 FONT_SIZE = 12

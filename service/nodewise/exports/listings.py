@@ -7,8 +7,17 @@ from itertools import pairwise
 from typing import Any
 
 from nodewise.exports import AnyResult
-from nodewise.exports.graphs import NOT_CAUSING, Edges, graphs_of, group_labels, group_weights
-from nodewise.exports.records import annotation_of, is_probable, sign_of, weight_of
+from nodewise.exports.graphs import (
+    NOT_CAUSING,
+    Edges,
+    annotation_of,
+    graphs_of,
+    group_labels,
+    group_weights,
+    is_probable,
+    sign_of,
+    weight_of,
+)
 
 MOST_ROWS = 500
 

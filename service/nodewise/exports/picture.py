@@ -10,15 +10,14 @@ import numpy as np
 
 from nodewise.arrays import Floats
 from nodewise.exports import AnyResult
-from nodewise.exports.caption import caption_of, squares
 from nodewise.exports.curves import LOOP_HEIGHT, Boxes
 from nodewise.exports.drawing import Drawing, as_file, drawn, words
-from nodewise.exports.excerpt import neighbourhood, overview
-from nodewise.exports.graphs import Edges, Graph, graphs_of
+from nodewise.exports.excerpt import Excerpt, neighbourhood, overview
+from nodewise.exports.graphs import NOT_CAUSING, Edges, Graph, graphs_of, sign_of, types_of, weight_of
 from nodewise.exports.layout import positions
 from nodewise.exports.legend import colouring, key, legend
 from nodewise.exports.lettering import LONGEST_LABEL, PAGE_WIDTH, SLACK, Label, labels_of, width_of
-from nodewise.exports.records import sign_of, weight_of
+from nodewise.findings import counted
 from nodewise.runtime.cancellation import check
 
 _MARGIN = 14.0
@@ -28,6 +27,9 @@ _HALF_PAGE = np.array([PAGE_WIDTH / 2, 340.0]) - 2 * _MARGIN
 _MOST_INK = 0.3
 """The share of a page that labels may cover before they are shortened further."""
 _SHORTEST_LABEL = 10
+
+_FOR_CATEGORIES = ", or partial Cramér's V at a categorical node"
+_SQUARE_TYPES = ("binary", "categorical")
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ def picture(result: AnyResult) -> Picture:
     colours = colouring(result, part.names)
     strongest = _strongest(edges) if graphs[0].comparable else None
     scene = _Scene(result, labels, Boxes(centres, sizes), colours.tints, strongest, headroom)
-    caption = f"{caption_of(result, graphs, part, len(edges))} {colours.account}".strip()
+    caption = f"{_caption(result, graphs, part, len(edges))} {colours.account}".strip()
     return Picture(
         [_panel(graph, scene) for graph in shown],
         legend(edges, strongest, colours),
@@ -132,5 +134,42 @@ def _panel(graph: Graph, scene: _Scene) -> Drawing:
         edges=lines,
         nodes=zip(names, scene.labels.values(), boxes.centres, boxes.sizes, strict=True),
         tints=scene.tints,
-        square=squares(scene.result),
+        square=_squares(scene.result),
     )
+
+
+def _caption(result: AnyResult, graphs: Sequence[Graph], part: Excerpt, drawn: int) -> str:
+    """What the picture shows, and what it leaves out. `drawn` is the number of edges in it."""
+    return (
+        f"{_counts(result, graphs)} {_omission(result, part, drawn, sum(len(graph.edges) for graph in graphs))}".strip()
+    )
+
+
+def _squares(result: AnyResult) -> set[str]:
+    """The nodes that are drawn with corners."""
+    return {name for name, kind in types_of(result).items() if kind in _SQUARE_TYPES}
+
+
+def _counts(result: AnyResult, graphs: Sequence[Graph]) -> str:
+    settings, parts = result["settings"], [counted(len(result["names"]), "node")]
+    if len(graphs) == 1:
+        parts.append(counted(len(graphs[0].edges), "edge"))
+    if "rule" in settings:
+        parts.append(f"{settings['rule'].upper()} rule")
+    if "fdr" in settings:
+        parts.append(f"false discovery rate {settings['fdr']:g}")
+    parts.append(f"n = {result['n_samples']:,}" if "n_samples" in result else "the true graph")
+    unsigned = "categorical" in types_of(result).values()
+    sentences = [", ".join(parts) + ".", f"Sizes are partial correlations{_FOR_CATEGORIES * unsigned}."]
+    if _squares(result):
+        sentences.append("Square nodes are binary or categorical.")
+    if any(graph.directed for graph in graphs):
+        sentences.append(NOT_CAUSING)
+    return " ".join(sentences)
+
+
+def _omission(result: AnyResult, part: Excerpt, drawn: int, every: int) -> str:
+    share = f"{drawn:,} of {counted(every, 'edge')}"
+    if part.account:
+        return f"Drawing only {part.account}: {len(part.names):,} of {len(result['names']):,} nodes and {share}."
+    return f"Drawing only the strongest {share}." if drawn < every else ""

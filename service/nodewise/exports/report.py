@@ -2,27 +2,27 @@
 
 from collections.abc import Iterable
 
-from nodewise.exports import AnyResult, methods
-from nodewise.exports.figures import Figure, case_drops, centrality, differences, intervals, path
+from nodewise.exports import AnyResult, figures, methods
+from nodewise.exports.figures import Figure
 from nodewise.exports.listings import Listing, listings, of_difference
 from nodewise.exports.markup import filled
-from nodewise.exports.methods.references import cited_in
 from nodewise.exports.picture import picture
+from nodewise.exports.references import cited_in
 
 
 def fit(result: AnyResult) -> bytes:
-    return _page(result, "Network report", methods.fit(result), [path.of_fit(result), *_of_nodes(result)])
+    return _page(result, "Network report", methods.fit(result), [figures.path_of_fit(result), *_of_nodes(result)])
 
 
 def inference(result: AnyResult) -> bytes:
-    return _page(result, "Tested edges", methods.inference(result), [intervals.figure(result)])
+    return _page(result, "Tested edges", methods.inference(result), [figures.intervals(result)])
 
 
 def stability(result: AnyResult) -> bytes:
     """With the figures of the fit too, where the result was joined with one."""
-    figures = [path.of_fit(result), *_of_nodes(result), intervals.figure(result), case_drops.figure(result)]
-    figures += [differences.of_edges(result), differences.of_centralities(result)]
-    return _page(result, "Network report, with its stability", methods.stability(result), figures)
+    shown = [figures.path_of_fit(result), *_of_nodes(result), figures.intervals(result), figures.case_drops(result)]
+    shown += [figures.edge_differences(result), figures.centrality_differences(result)]
+    return _page(result, "Network report, with its stability", methods.stability(result), shown)
 
 
 def difference(result: AnyResult) -> bytes:
@@ -31,23 +31,23 @@ def difference(result: AnyResult) -> bytes:
 
 def temporal(result: AnyResult) -> bytes:
     return _page(
-        result, "Networks in time", methods.temporal(result), [intervals.figure(result), centrality.figure(result)]
+        result, "Networks in time", methods.temporal(result), [figures.intervals(result), figures.centralities(result)]
     )
 
 
 def _of_nodes(result: AnyResult) -> list[Figure]:
-    return [centrality.figure(result), centrality.bridges(result)] if result["edges"] else []
+    return [figures.centralities(result), figures.bridges(result)] if result["edges"] else []
 
 
 def _page(
-    result: AnyResult, title: str, paragraph: str, figures: Iterable[Figure], tables: Iterable[Listing] | None = None
+    result: AnyResult, title: str, paragraph: str, shown: Iterable[Figure], tables: Iterable[Listing] | None = None
 ) -> bytes:
     return filled(
         "report.html",
         result=result,
         title=title,
         picture=picture(result),
-        figures=[figure for figure in figures if figure.drawings],
+        figures=[figure for figure in shown if figure.drawings],
         methods=paragraph,
         references=cited_in(paragraph),
         listings=listings(result) if tables is None else tables,

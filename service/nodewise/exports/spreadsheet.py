@@ -10,8 +10,7 @@ from typing import Any
 import orjson
 
 from nodewise.exports import AnyResult
-from nodewise.exports.graphs import IN_TIME, group_weights
-from nodewise.exports.records import Record, cancellable, flat, nodes_of
+from nodewise.exports.graphs import IN_TIME, Record, cancellable, flat, group_weights, nodes_of
 from nodewise.schemas.compare import CompareResult
 from nodewise.schemas.difference import DifferenceResult
 from nodewise.schemas.fit import FitResult

@@ -11,8 +11,8 @@ from pydantic import TypeAdapter, ValidationError
 from nodewise.analyses import NAMES, analysis_named
 from nodewise.errors import NodewiseError, error_at, pointer_token
 from nodewise.exports import AnyResult, Format
-from nodewise.exports.joined import with_stability
-from nodewise.findings import quoted
+from nodewise.exports.graphs import Edge
+from nodewise.findings import quoted, warnings_first
 from nodewise.requests.footprint import parsing_memory
 from nodewise.requests.handler import Handler
 from nodewise.runtime.cost import Cost
@@ -84,3 +84,23 @@ def _checked(schema: Any, value: Any, pointer: str) -> Any:
         first = error.errors(include_url=False, include_input=False)[0]
         place = "/".join([pointer, *(pointer_token(str(part)) for part in first["loc"])])
         raise error_at(place, f"At {place or 'the top'}: {first['msg']}.") from None
+
+
+def with_stability(fit: AnyResult, stability: AnyResult) -> AnyResult:
+    """A fit and the stability check of the same network as one result."""
+    edges = {_ends(edge): edge for edge in fit["edges"]}
+    pairs = {_ends(pair): pair for pair in stability["unselected"]}
+    findings = {one["message"]: one for result in (fit, stability) for one in result["diagnostics"]["findings"]}
+    return {
+        **stability,
+        **fit,
+        "settings": stability["settings"] | fit["settings"],
+        "edges": [edges[_ends(edge)] | edge for edge in stability["edges"]],
+        "unselected": [pairs.pop(_ends(pair), {}) | pair for pair in fit.get("unselected", ())] + list(pairs.values()),
+        "nodes": [node | checked for node, checked in zip(fit["nodes"], stability["nodes"], strict=True)],
+        "diagnostics": fit["diagnostics"] | {"findings": warnings_first(findings.values())},
+    }
+
+
+def _ends(pair: Edge) -> tuple[str, str]:
+    return pair["source"], pair["target"]

@@ -1,4 +1,7 @@
-"""GraphML, for Gephi, igraph and networkx. It is written an element at a time, since a tree takes far more room."""
+"""Files for graph programs: Cytoscape JSON, also for cytoscape.js, and GraphML, for Gephi and igraph.
+
+networkx reads both.
+"""
 
 import io
 from collections.abc import Iterable, Iterator
@@ -6,16 +9,45 @@ from functools import cache
 from typing import Any
 from xml.sax.saxutils import escape, quoteattr
 
+import orjson
+
 from nodewise.exports import AnyResult
-from nodewise.exports.graphs import NOT_CAUSING, Edge, graphs_of
+from nodewise.exports.graphs import (
+    NOT_CAUSING,
+    Edge,
+    Record,
+    cancellable,
+    flat,
+    graphs_of,
+    nodes_of,
+    sign_of,
+    weight_of,
+)
 from nodewise.exports.markup import xml_safe
-from nodewise.exports.records import Record, cancellable, flat, nodes_of, sign_of, weight_of
 
 _TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}
 _ENDS = ("source", "target")
 
 
-def render(result: AnyResult) -> bytes:
+def cytoscape(result: AnyResult) -> bytes:
+    """A node's id is its name. Edges have none: readers make their own, and ours might equal a name."""
+    graph = graphs_of(result)[0]
+    nodes = [{"data": {**node, "id": node["name"], "value": node["name"]}} for node in nodes_of(result)]
+    edges = [
+        {"data": {**flat(edge), "weight": weight_of(edge), "sign": sign_of(edge)}} for edge in cancellable(graph.edges)
+    ]
+    return orjson.dumps(
+        {
+            "data": {"name": "nodewise"} | ({"description": NOT_CAUSING} if graph.directed else {}),
+            "directed": graph.directed,
+            "multigraph": any(edge.get("lag", 1) > 1 for edge in graph.edges),
+            "elements": {"nodes": nodes, "edges": edges},
+        }
+    )
+
+
+def graphml(result: AnyResult) -> bytes:
+    """It is written an element at a time, since a tree takes far more room."""
     file = io.BytesIO()
     file.writelines(line.encode() for line in _lines(result))
     return file.getvalue()

@@ -1,0 +1,247 @@
+"""The standard figures of a network paper (Epskamp, Borsboom and Fried 2018)."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nodewise.exports import AnyResult
+from nodewise.exports.charts import MOST_ROWS, Chart, DotColumn, Trace, dot_plot
+from nodewise.exports.drawing import Drawing, as_file, drawn, in_rows, words
+from nodewise.exports.graphs import graphs_of, weight_of
+from nodewise.exports.lettering import PAGE_WIDTH, SLACK, edge_labels, labels_of, width_of
+from nodewise.findings import quoted
+from nodewise.schemas.path import EdgeCounts
+
+_LEAST_WIDTH = 372.0
+
+_PATH = "Edges against the penalty"
+_PATH_READING = "The steeper the curve near the reported graph, the more that graph depends on its tuning."
+_OWN_PENALTIES = " The curves share one penalty among all variables, while the reported graph has one for each."
+
+_CENTRALITIES = ("strength", "expected_influence", "closeness", "betweenness")
+
+_INTERVALS = "Edge intervals"
+
+_CASE_DROPS = "Case dropping"
+_CASE_DROPS_CAPTION = (
+    "The share of fits in which a centrality correlates above 0.7 with that of all rows. Its stability coefficient "
+    "is the largest share dropped at which the curve is still above the line at 95%."
+)
+
+_CELL = 14.0
+_MOST_COMPARED = 36
+_NEEDS_TWO = "This figure needs a stability result with at least two {} to compare."
+
+_RESIDUALS = "Residuals"
+_QUARTILES = (-0.6745, 0.6745)
+_RESIDUALS_WIDTH, _RESIDUALS_HEIGHT = 372.0, 220.0
+
+
+@dataclass(frozen=True)
+class Figure:
+    title: str
+    drawings: Sequence[Drawing]
+    """Empty where the result has nothing to show. The caption then says why."""
+    caption: str
+
+    def file(self) -> bytes:
+        width = max([_LEAST_WIDTH, *(sum(drawing.width for drawing in row) for row in in_rows(self.drawings))])
+        return as_file(self.title, self.drawings, [words(self.caption, width)])
+
+
+def path(result: AnyResult) -> Figure:
+    """The number of edges against the penalty."""
+    return _path_figure("Penalty", _curves(result["steps"]), "All variables share each penalty.")
+
+
+def path_of_fit(result: AnyResult) -> Figure:
+    """The path of a fit or, failing that, its sensitivity."""
+    edges, shared = len(result["edges"]), result["tuning"]["penalty"]
+    if "path" in result:
+        curves = _curves(result["path"])
+        if shared is not None:
+            return _path_figure("Penalty", [*curves, _reported(shared, edges)], _PATH_READING)
+        level = Trace("the reported graph", (min(curves[0].xs), max(curves[0].xs)), (edges, edges), "guide")
+        return _path_figure("Penalty", [*curves, level], _PATH_READING + _OWN_PENALTIES)
+    if (sensitivity := result["diagnostics"].get("sensitivity")) is None:
+        return Figure(_PATH, [], "This figure needs a fit with path=true.")
+    looser, stricter = sensitivity["looser"], sensitivity["stricter"]
+    curve = Trace(
+        f"{result['settings']['rule'].upper()} rule",
+        (looser["factor"], 1.0, stricter["factor"]),
+        (looser["edges"], edges, stricter["edges"]),
+    )
+    label = f"{sensitivity['varied'].replace('_', ' ').capitalize()}, relative to that chosen"
+    return _path_figure(label, [curve, _reported(1.0, edges)], _PATH_READING)
+
+
+def _curves(steps: Sequence[EdgeCounts]) -> list[Trace]:
+    penalties = [step["penalty"] for step in steps]
+    return [
+        Trace("OR rule", penalties, [step["edges_or"] for step in steps]),
+        Trace("AND rule", penalties, [step["edges_and"] for step in steps]),
+    ]
+
+
+def _reported(x: float, edges: int) -> Trace:
+    return Trace("the reported graph", [x], [edges], "mark")
+
+
+def _path_figure(label: str, series: Sequence[Trace], caption: str) -> Figure:
+    return Figure(_PATH, [Chart(label, "Edges", series, y_covers=(0, 5), may_be_log=True).drawing()], caption)
+
+
+def centralities(result: AnyResult) -> Figure:
+    """Each node's centralities, with their intervals where the result has any."""
+    if "contemporaneous" in result:
+        reading = "They measure how far a node predicts others, is predicted by them, and predicts itself."
+        return _centrality_figure(result, "Centralities in time", ("out_strength", "in_strength", "loop"), reading)
+    return _centrality_figure(
+        result, "Centralities", _CENTRALITIES, "Check their stability before ranking nodes by them."
+    )
+
+
+def bridges(result: AnyResult) -> Figure:
+    if "bridge_strength" not in result["nodes"][0]:
+        return Figure("Bridge centralities", [], "This figure needs a node_sheet with at least two groups.")
+    measures = [f"bridge_{name}" for name in _CENTRALITIES]
+    return _centrality_figure(
+        result, "Bridge centralities", measures, "Each counts only a node's ties to other groups."
+    )
+
+
+def _centrality_figure(result: AnyResult, title: str, measures: Sequence[str], reading: str) -> Figure:
+    every = [node for node in result["nodes"] if node.get(measures[0]) is not None]
+    nodes = sorted(every, key=lambda node: -node[measures[0]])[:MOST_ROWS]
+    columns = [
+        DotColumn(
+            measure.replace("_", " ").capitalize(),
+            [node[measure] for node in nodes],
+            [node.get(f"{measure}_interval") for node in nodes],
+        )
+        for measure in measures
+        if measure in nodes[0]
+    ]
+    labels = [label.text for label in labels_of(result, [node["name"] for node in nodes]).values()]
+    which = f"The first {len(nodes)} of {len(every):,} nodes" if len(nodes) < len(every) else "Nodes"
+    sentences = [f"{which} in order of {columns[0].title.lower()}, with raw values.", reading]
+    if any(columns[0].intervals):
+        sentences[1] = f"Lines hold {100 * result['settings']['confidence']:g}% of the bootstrap values."
+    return Figure(title, [dot_plot(labels, columns)], " ".join(sentences))
+
+
+def intervals(result: AnyResult) -> Figure:
+    """Each edge's weight with its interval."""
+    graph = graphs_of(result)[0]
+    if not (every := [edge for edge in graph.edges if edge.get("interval")]):
+        return Figure(_INTERVALS, [], "There is no edge with an interval to show.")
+    edges = sorted(sorted(every, key=lambda edge: -abs(weight_of(edge)))[:MOST_ROWS], key=weight_of, reverse=True)
+    columns = [DotColumn("Partial correlation", list(map(weight_of, edges)), [edge["interval"] for edge in edges])]
+    if "frequency" in edges[0]:
+        columns.append(DotColumn("Share of subsamples", [edge["frequency"] for edge in edges], [None] * len(edges)))
+    which = f"The strongest {len(edges)} of {len(every):,} edges" if len(edges) < len(every) else "Each edge"
+    caption = f"{which}, with its {100 * result['settings'].get('confidence', 0.95):g}% interval."
+    if "case_drops" in result:
+        caption += " A bootstrap interval shows how far a weight varies, and is not a test."
+    return Figure(_INTERVALS, [dot_plot(edge_labels(result, edges, graph.directed), columns)], caption)
+
+
+def case_drops(result: AnyResult) -> Figure:
+    """How far the centralities survive the dropping of rows."""
+    if not (steps := result.get("case_drops")):
+        return Figure(_CASE_DROPS, [], "This figure needs case_drops above 0.")
+    dropped = [100 * step["dropped"] for step in steps]
+    curves = [
+        Trace(name.replace("_", " "), dropped, [100 * step["agreement"][name] for step in steps])
+        for name in steps[0]["agreement"]
+    ]
+    bar = Trace("", (0, max(dropped)), (95, 95), "guide")
+    chart = Chart("Rows dropped (%)", "Fits that agree (%)", [*curves, bar], y_covers=(0, 100))
+    return Figure(_CASE_DROPS, [chart.drawing()], _CASE_DROPS_CAPTION)
+
+
+def edge_differences(result: AnyResult) -> Figure:
+    """Which edges differ from one another."""
+    title, tests = "Differences between edges", result.get("differences", {}).get("edges")
+    if not tests or tests["compared"] < 2:
+        return Figure(title, [], _NEEDS_TWO.format("edges"))
+    edges = result["edges"][: min(tests["compared"], _MOST_COMPARED)]
+    labels = _fitting(edge_labels(result, edges))
+    places = sorted(range(len(labels)), key=lambda place: -edges[place]["weight"])
+    caption = _differences_caption(result, len(labels), len(result["edges"]), "edges")
+    return Figure(title, [_grid("Weight", labels, places, tests["differ"])], caption)
+
+
+def centrality_differences(result: AnyResult) -> Figure:
+    """Which nodes differ in a centrality."""
+    title, grids, shown = "Differences between centralities", [], 0
+    for measure, tests in result.get("differences", {}).items():
+        if measure != "edges" and tests["compared"] >= 2:
+            labels = _fitting([label.text for label in labels_of(result, tests["order"][:_MOST_COMPARED]).values()])
+            grids.append(_grid(measure.replace("_", " ").capitalize(), labels, range(len(labels)), tests["differ"]))
+            shown = max(shown, len(labels))
+    caption = (
+        _differences_caption(result, shown, len(result["names"]), "nodes") if grids else _NEEDS_TWO.format("nodes")
+    )
+    return Figure(title, grids, caption)
+
+
+def _margin(labels: Sequence[str]) -> float:
+    return SLACK * max(map(width_of, labels)) + 10
+
+
+def _fitting(labels: Sequence[str]) -> Sequence[str]:
+    return labels[: max(int((PAGE_WIDTH - _margin(labels) - 10) // _CELL), 2)]
+
+
+def _grid(title: str, labels: Sequence[str], places: Sequence[int], differ: Sequence[Sequence[int]]) -> Drawing:
+    """`places` orders the labels, which `differ` refers to by position."""
+    row = {place: position for position, place in enumerate(places)}
+    marked = [(row[a], row[b]) for pair in differ if set(pair) <= row.keys() for a, b in (pair, pair[::-1])]
+    margin, side = _margin(labels), _CELL * len(labels)
+    return drawn(
+        "grid.svg",
+        max(margin + side + 10, SLACK**2 * width_of(title)),
+        24 + side + margin,
+        title=title,
+        labels=[labels[place] for place in places],
+        marked=marked,
+        margin=margin,
+        cell=_CELL,
+    )
+
+
+def _differences_caption(result: AnyResult, shown: int, total: int, noun: str) -> str:
+    settings = result["settings"]
+    part = f" These are the first {shown} of {total:,} {noun}." if shown < total else ""
+    return (
+        f"Two {noun} have a dark cell where the {100 * settings['confidence']:g}% interval of their difference, from "
+        f"{settings['replicates']:,} replicates, excludes 0. The tests are not corrected for their number.{part}"
+    )
+
+
+def residuals(result: AnyResult) -> Figure:
+    """The residual plot and Q-Q plot of the first node that `residual_points` names."""
+    if not (plotted := result["diagnostics"].get("residual_points")):
+        return Figure(_RESIDUALS, [], "This figure needs rows of data, and a node named in residual_points.")
+    name, points = next(iter(plotted.items()))
+    if not any(points["residuals"]):
+        return Figure(_RESIDUALS, [], f"{quoted(name)} leaves no residuals to plot.")
+    fitted, quantiles, ordered = points["fitted"], points["normal_quantiles"], points["sorted_residuals"]
+    slope, intercept = np.polyfit(_QUARTILES, np.interp(_QUARTILES, quantiles, ordered), 1)
+    plots = {
+        "Fitted value": [Trace("", fitted, points["residuals"], "cloud"), _guide(fitted, 0, 0)],
+        "Normal quantile": [Trace("", quantiles, ordered, "cloud"), _guide(quantiles, slope, intercept)],
+    }
+    caption = f"If the model fits {quoted(name)}, the first is an even band and the second follows the line."
+    charts = [
+        Chart(label, "Residual", series, width=_RESIDUALS_WIDTH, height=_RESIDUALS_HEIGHT)
+        for label, series in plots.items()
+    ]
+    return Figure(_RESIDUALS, [chart.drawing() for chart in charts], caption)
+
+
+def _guide(xs: Sequence[float], slope: float, intercept: float) -> Trace:
+    ends = (min(xs), max(xs))
+    return Trace("", ends, [intercept + slope * x for x in ends], "guide")

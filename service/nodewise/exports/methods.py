@@ -1,0 +1,269 @@
+"""The methods paragraph of a report, worded to be quoted in a paper. It follows Burger et al. (2023).
+
+Every sentence comes from what the result says was run. Tuning rules and steps word their own.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+from nodewise.exports import AnyResult
+from nodewise.exports.graphs import NOT_CAUSING, is_probable, types_of
+from nodewise.findings import counted
+
+_Sentences = Iterator[str]
+
+_CAUTION = (
+    "Edges are conditional associations, not causes: each is what remains between two variables given all the "
+    "others. A missing edge is not proof of independence."
+)
+
+_MISSING = {
+    "pairwise": "Where cells were missing, each correlation used the rows that its two variables share.",
+    "em": "Where cells were missing, the covariance was estimated by Gaussian maximum likelihood (EM).",
+}
+_TRANSFORMS = {
+    "log": "Values were replaced by their natural logarithms.",
+    "rank": "Each variable was replaced by its normal scores (the nonparanormal transform; Liu et al. 2009).",
+}
+
+_REGRESSIONS = {"binary": "logistic", "categorical": "multinomial", "count": "Poisson"}
+_RULES = {
+    "or": "Two variables were joined if either of their regressions selected the other (the OR rule).",
+    "and": "Two variables were joined if both of their regressions selected each other (the AND rule).",
+}
+
+_UNITS = {"rows": "rows", "blocks": "blocks of consecutive rows", "subjects": "subjects"}
+
+_MOST_NAMES = 200
+
+
+def fit(result: AnyResult) -> str:
+    return _paragraph(result, _estimate(result), _measures(result))
+
+
+def inference(result: AnyResult) -> str:
+    return _paragraph(result, _tests(result))
+
+
+def stability(result: AnyResult) -> str:
+    return _paragraph(result, _estimate(result), _measures(result), _resampling(result))
+
+
+def difference(result: AnyResult) -> str:
+    return _paragraph(result, _estimate(result), _permutations(result))
+
+
+def temporal(result: AnyResult) -> str:
+    return _paragraph(result, [result["method"]], _design(result["settings"]), [NOT_CAUSING])
+
+
+def _paragraph(result: AnyResult, *parts: Iterable[str]) -> str:
+    settings = result["settings"]
+    placed = "arranged by hand" if "positions" in result.get("view", ()) else "placed by stress majorisation"
+    software = f"The analysis used nodewise {settings['version']} with seed {settings['seed']}. Nodes were {placed}."
+    return " ".join(filter(None, chain(_data(result), _preparation(result), *parts, [software, _CAUTION])))
+
+
+def _data(result: AnyResult) -> _Sentences:
+    settings, n, reading = result["settings"], result["n_samples"], result["input"]
+    aside, weights = (
+        _isolated(result),
+        [each["name"] for each in reading.get("variables", ()) if each["role"] == "weight"],
+    )
+    size = f"{counted(n, 'observation')} of {counted(len(result['names']) - len(aside), 'variable')}"
+    if settings.get("n_samples"):
+        yield f"The data were a correlation or covariance matrix from {size}."
+    elif reading.get("rows", n) > n:
+        why = "lacked values or earlier rows" if "contemporaneous" in result else "were dropped for missing cells"
+        why += " or had no weight" * bool(weights)
+        yield f"The data were {size}, from a table of {reading['rows']:,} rows; the others {why}."
+    else:
+        yield f"The data were {size}."
+    kinds = types_of(result)
+    types = Counter(kinds.values()) - Counter(kinds[name] for name in aside)
+    if set(types) - {"continuous"}:
+        yield f"The variables were taken as {_joined([f'{kind} ({count:,})' for kind, count in types.items()])}."
+    if settings.get("columns"):
+        yield "The variables were chosen by name from the table's columns."
+    if excluded := settings.get("exclude"):
+        yield f"Left out by choice: {_named(excluded)}."
+    if ignored := [name for name in reading.get("ignored_columns", ()) if name not in weights]:
+        yield f"Set aside as ids, times, labels or empty columns: {_named(ignored)}."
+    if aside:
+        yield f"Shown without edges and not counted, since they could not be estimated: {_named(aside)}."
+
+
+def _isolated(result: AnyResult) -> list[str]:
+    """The nodes that took no part in the regressions."""
+    codes, steps = ("constant_column", "collinear_columns"), ("derived_columns", "rare_columns")
+    found = [finding["nodes"] for finding in result["diagnostics"]["findings"] if finding["code"] in codes]
+    taken = [step["nodes"] for step in result.get("preparation", ()) if step["step"] in steps]
+    linked = {edge[end] for edge in result.get("edges", ()) for end in ("source", "target")}
+    return [name for name in dict.fromkeys(chain(*found, *taken)) if name not in linked]
+
+
+def _preparation(result: AnyResult) -> _Sentences:
+    """The results of release 0.1.0 list no steps, and have only their settings to go by."""
+    if "preparation" in result:
+        yield from (step["method"] for step in result["preparation"])
+    else:
+        yield _MISSING.get(result["settings"]["missing"], "")
+        yield _TRANSFORMS.get(result["settings"]["transform"], "")
+
+
+def _estimate(result: AnyResult) -> _Sentences:
+    settings = result["settings"]
+    scale = "standardised" if settings["standardize"] else "centred but not scaled"
+    types = _fitted_types(result)
+    regressions = [f"{regression} for {kind} variables" for kind, regression in _REGRESSIONS.items() if kind in types]
+    yield (
+        f"A {'mixed' if regressions else 'Gaussian'} graphical model was estimated by regressing each variable on all "
+        f"the others with the lasso (Meinshausen and Bühlmann 2006), with the variables {scale}."
+    )
+    if regressions:
+        rest = ["linear for the others"] * bool(types - set(_REGRESSIONS))
+        yield f"The regressions were {_joined(regressions + rest)} (Lee and Hastie 2015)."
+    yield from _design(settings)
+    yield from _tuning(result)
+    yield _RULES[settings["rule"]]
+    yield "Weights are partial correlations from unpenalised refits of each variable on its neighbours."
+    if "categorical" in types:
+        yield "An edge of a categorical variable had one penalty for all levels, and its weight is Cramér's V."
+    if not all(node.get("refitted", True) for node in result.get("nodes", ())):
+        yield "Where a variable had too many neighbours to refit, its lasso fit stood in."
+
+
+def _fitted_types(result: AnyResult) -> set[str]:
+    """Under `polychoric`, a binary node stands for a continuous one."""
+    latent = result["settings"].get("polychoric")
+    return {"continuous" if latent and kind == "binary" else kind for kind in types_of(result).values()}
+
+
+def _tuning(result: AnyResult) -> _Sentences:
+    """Each group is tuned on its own. The results of release 0.1.0 have only the rule's name."""
+    parts = {part.get("label"): part.get("tuning", {}) for part in result.get("groups", [result])}
+    rule = result.get("tuning", {}).get("rule") or result["settings"]["tuning"]
+    sentences = {label: part.get("method", f"The tuning rule was {rule}.") for label, part in parts.items()}
+    if len(set(sentences.values())) == 1:
+        yield next(iter(sentences.values()))
+    else:
+        yield from (f"In the group '{label}': {sentence}" for label, sentence in sentences.items())
+    if len(penalties := {part.get("penalty") for part in parts.values()}) == 1 and None not in penalties:
+        yield f"All regressions shared a penalty of {penalties.pop():.4g}."
+
+
+def _design(settings: AnyResult) -> _Sentences:
+    if targets := settings.get("targets"):
+        yield f"Only the edges of {_named(targets)} were sought."
+    if predictors := settings.get("predictors"):
+        yield f"The only predictors were {_named(predictors)}."
+    if known := settings.get("known_edges"):
+        yield f"Prior knowledge put {counted(len(known), 'pair')} into the graph, without penalty."
+    if forbidden := settings.get("forbidden_edges"):
+        yield f"Prior knowledge kept {counted(len(forbidden), 'pair')} out of the graph."
+
+
+def _measures(result: AnyResult) -> _Sentences:
+    node = result["nodes"][0]
+    yield (
+        "Strength is the sum of a node's absolute weights, and expected influence that of its signed weights "
+        "(Robinaugh et al. 2016)."
+    )
+    if is_probable(result):
+        yield "In all centralities, each pair's weight was multiplied by its probability of being an edge."
+    if "closeness" in node:
+        yield "Closeness and betweenness take 1 / |weight| as an edge's length (Opsahl et al. 2010)."
+    if "bridge_strength" in node:
+        yield "Bridge centralities (Jones et al. 2021) refer to groups of nodes that were given with the data."
+    if "community" in node:
+        yield "Communities maximise the modularity of the absolute weights."
+
+
+def _tests(result: AnyResult) -> _Sentences:
+    test, settings = result["test"], result["settings"]
+    yield f"The partial correlations of {counted(test['pairs_tested'], 'pair')} were tested."
+    yield from _design(settings)
+    if test["method"] == "exact":
+        yield "Each test started from the t statistic of the partial correlation given all other variables."
+    else:
+        yield (
+            "Each pair was tested from both ends, given the neighbours that the lasso selected for that end: "
+            "nodewise's own method, related to double selection (Belloni et al. 2014)."
+        )
+    types = _fitted_types(result)
+    if "categorical" in types:
+        yield "A pair with a categorical end was tested on all of its levels at once, given each end's neighbours."
+    if types & set(_REGRESSIONS):
+        yield "A pair with a discrete end also had to pass that end's likelihood-ratio test, given its neighbours."
+    if test["widened"]:
+        yield (
+            "Since the data were skewed or heavy-tailed, each statistic was studentised by the pair's fourth moments "
+            "(DiCiccio and Romano 2017), which widened the tests and intervals beyond the Gaussian ones."
+        )
+    yield (
+        f"Edges are the pairs that passed a false discovery rate of {settings['fdr']:g} (Benjamini and Hochberg "
+        f"1995). Intervals have a coverage of {_percent(settings['confidence'])} each."
+    )
+
+
+def _resampling(result: AnyResult) -> _Sentences:
+    settings, lost, steps = result["settings"], result["degenerate"], result["case_drops"]
+    yield (
+        f"An edge's frequency is the share of {settings['replicates'] - lost['subsamples']:,} subsamples of 80% of "
+        f"the {_units(result)}, each fitted anew, that selected it (Meinshausen and Bühlmann 2010). Intervals hold "
+        f"{_percent(settings['confidence'])} of the values in {settings['replicates'] - lost['bootstraps']:,} "
+        "bootstrap refits of the graph, and are not tests."
+    )
+    if result.get("differences"):
+        yield (
+            "Two edges were taken to differ where the bootstrap interval of their difference excluded 0 (Epskamp et "
+            "al. 2018), and two nodes' centralities where the interval from the subsamples did, rescaled as a "
+            "delete-d jackknife (Shao and Wu 1989). These tests were not corrected for their number."
+        )
+    if steps:
+        sizes = [
+            f"{'undefined' if size is None else format(size, '.2f')} for {name.replace('_', ' ')}"
+            for name, size in result["stability_coefficients"].items()
+        ]
+        yield (
+            f"In {sum(step['fits'] for step in steps):,} case-dropping fits, {_percent(steps[0]['dropped'])} to "
+            f"{_percent(steps[-1]['dropped'])} of the {_units(result)} were left out (Epskamp et al. 2018). "
+            f"The correlation stability coefficients were {_joined(sizes)}."
+        )
+    if lagged := result.get("temporal"):
+        yield f"The lagged network of {lagged['n_samples']:,} rows, estimated by the default rule, was resampled too."
+        yield from _resampling({**lagged, "settings": settings, "differences": None})
+
+
+def _permutations(result: AnyResult) -> _Sentences:
+    groups = [f"'{group['label']}' ({group['n_samples']:,} rows)" for group in result["groups"]]
+    yield f"This was done in each group of '{result['settings']['group']}': {_joined(groups)}."
+    yield (
+        f"The groups were compared in {counted(result['permutations'], 'permutation')} of their labels, each fitted "
+        "anew, by the largest difference in an edge and by the difference in summed absolute weights, as in the "
+        "network comparison test (van Borkulo et al. 2023). Each group's weights were refitted on the edges of all "
+        "groups. The edges' p-values were adjusted by the permutation distribution of the largest difference "
+        "(Westfall and Young 1993)."
+    )
+    if len(groups) > 2:
+        yield "Each statistic was the largest over every two groups, which is nodewise's own extension."
+    paired = ", and within those that are in several groups, which pairs the test" * result.get("paired", False)
+    yield f"Labels were permuted among {_units(result)}{paired}."
+
+
+def _units(result: AnyResult) -> str:
+    return _UNITS[result.get("resampled_by", "rows")]
+
+
+def _named(names: Sequence[str]) -> str:
+    rest = [f"{len(names) - _MOST_NAMES:,} more"] * (len(names) > _MOST_NAMES)
+    return _joined([*(f"'{name}'" for name in names[:_MOST_NAMES]), *rest])
+
+
+def _joined(parts: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:g}%"
