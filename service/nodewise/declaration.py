@@ -1,19 +1,29 @@
 """What an analysis is. Its route, job, command and Python function all follow from one declaration."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from nodewise.exports import Format
 from nodewise.limits import Limits
-from nodewise.results.digest import Digest
-from nodewise.runtime.context import Context
-from nodewise.runtime.cost import Cost
+from nodewise.runtime.context import Context, Cost
 from nodewise.schemas.base import Options
 from nodewise.tables import Document, Table
 
 OptionsT = TypeVar("OptionsT", bound=Options)
 ResultT = TypeVar("ResultT", bound=Mapping[str, Any])
+
+
+@dataclass(frozen=True)
+class Listing:
+    title: str
+    rows: Sequence[Mapping[str, Any]]
+    fields: str
+    """The fields to show, separated by spaces. Those that the rows lack are left out."""
+
+
+Digest = Iterator[str | Listing]
+"""What a person reads first of a result: lines of text, and tables."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import pytest
 import nodewise
 from nodewise.analyses import analysis_named, stability
 from nodewise.requests.handler import Handler
-from nodewise.runtime.cost import Cost
+from nodewise.runtime.context import Cost
 from tests.analyses.test_temporal import ITEMS, diary
 
 QUICK = {"replicates": 10, "case_drops": 0, "n_jobs": 1}

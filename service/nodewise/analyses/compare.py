@@ -7,7 +7,7 @@ import numpy as np
 
 from nodewise.analyses.fit import check_network
 from nodewise.arrays import Floats, Indices
-from nodewise.declaration import Analysis
+from nodewise.declaration import Analysis, Digest, Listing
 from nodewise.diagnostics.checks.convergence import convergence_findings
 from nodewise.diagnostics.report import fit_findings
 from nodewise.errors import InputError
@@ -25,10 +25,8 @@ from nodewise.findings import Finding, listed, warnings_first
 from nodewise.limits import check_limit
 from nodewise.preparation.prepared import prepare
 from nodewise.preparation.requirements import check_coefficients, network_cost, shape_of, tuning_of
-from nodewise.results.digest import Digest, Listing
 from nodewise.results.presentation import edge_list, named, pair_names, records, tuning_curve, tuning_report
-from nodewise.runtime.context import Context
-from nodewise.runtime.cost import Cost
+from nodewise.runtime.context import Context, Cost
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.compare import (
     CompareOptions,

@@ -9,7 +9,7 @@ import numpy as np
 
 from nodewise.analyses.fit import check_network
 from nodewise.arrays import Floats, Indices
-from nodewise.declaration import Analysis
+from nodewise.declaration import Analysis, Digest, Listing
 from nodewise.diagnostics.checks.columns import column_findings
 from nodewise.diagnostics.report import fit_findings
 from nodewise.errors import InputError, option_error
@@ -25,10 +25,8 @@ from nodewise.findings import Finding, counted, quoted, warnings_first
 from nodewise.limits import LEAST_ROWS, Limits, check_limit
 from nodewise.preparation.prepared import Prepared, prepare
 from nodewise.preparation.requirements import network_cost, shape_of, tuning_of
-from nodewise.results.digest import Digest, Listing
 from nodewise.results.presentation import named, pair_names, records, resampled_by, tuning_report
-from nodewise.runtime.context import Context
-from nodewise.runtime.cost import Cost
+from nodewise.runtime.context import Context, Cost
 from nodewise.runtime.pool import Pool, available_cpus
 from nodewise.schemas.difference import (
     Contrasts,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from nodewise.analyses.path import edge_counts
-from nodewise.declaration import Analysis
+from nodewise.declaration import Analysis, Digest, Listing
 from nodewise.diagnostics.report import diagnose
 from nodewise.estimation.graph.edges import graph_of
 from nodewise.estimation.network import Network, estimate_without_combinations, probable
@@ -24,10 +24,8 @@ from nodewise.preparation.requirements import (
     tuning_of,
 )
 from nodewise.results import presentation
-from nodewise.results.bridges import with_bridges
-from nodewise.results.digest import Digest, Listing
-from nodewise.runtime.context import Context
-from nodewise.runtime.cost import Cost
+from nodewise.results.presentation import with_bridges
+from nodewise.runtime.context import Context, Cost
 from nodewise.runtime.pool import Pool, available_cpus
 from nodewise.schemas.fit import FitExtras, FitOptions, FitResult
 from nodewise.schemas.network import NetworkOptions

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nodewise.arrays import Indices
-from nodewise.declaration import Analysis
+from nodewise.declaration import Analysis, Digest, Listing
 from nodewise.errors import option_error
 from nodewise.estimation.data.sample import Sample
 from nodewise.estimation.forecast import BYTES_PER_COEFFICIENT, sample_cost, solving_seconds
@@ -17,10 +17,8 @@ from nodewise.findings import Finding, listed, warnings_first
 from nodewise.limits import Limits, check_limit
 from nodewise.preparation.prepared import Prepared, prepare
 from nodewise.preparation.requirements import design_of, named_pairs, pair_in_words, shape_of
-from nodewise.results.digest import Digest, Listing
 from nodewise.results.presentation import named, pair_names, records
-from nodewise.runtime.context import Context
-from nodewise.runtime.cost import Cost
+from nodewise.runtime.context import Context, Cost
 from nodewise.runtime.pool import available_cpus
 from nodewise.schemas.inference import InferenceOptions, InferenceResult, TestedPair
 from nodewise.tables.table import Table

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from nodewise.arrays import Indices
-from nodewise.declaration import Analysis
+from nodewise.declaration import Analysis, Digest, Listing
 from nodewise.diagnostics.checks.convergence import convergence_findings
 from nodewise.estimation.forecast import BYTES_PER_COEFFICIENT, sample_cost, solving_seconds
 from nodewise.estimation.graph.edges import Edges, graph_of
@@ -18,10 +18,8 @@ from nodewise.findings import warnings_first
 from nodewise.limits import Limits, check_limit
 from nodewise.preparation.prepared import Prepared, prepare
 from nodewise.preparation.requirements import design_of, shape_of
-from nodewise.results.digest import Digest, Listing
 from nodewise.results.presentation import pair_names, records
-from nodewise.runtime.context import Context
-from nodewise.runtime.cost import Cost
+from nodewise.runtime.context import Context, Cost
 from nodewise.schemas.path import EdgeCounts, PathEdge, PathOptions, PathResult, Step
 from nodewise.tables.table import Table
 

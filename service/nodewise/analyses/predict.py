@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.declaration import SHEETS, Analysis, Side
+from nodewise.declaration import SHEETS, Analysis, Digest, Listing, Side
 from nodewise.exports import JSON, AnyResult
 from nodewise.exports.predictions import ROWS
 from nodewise.findings import counted
@@ -19,9 +19,7 @@ from nodewise.prediction.density import plain_scores
 from nodewise.prediction.extent import check_columns
 from nodewise.prediction.model import Model, findings_about
 from nodewise.preparation.requirements import settings_of
-from nodewise.results.digest import Digest, Listing
-from nodewise.runtime.context import Context
-from nodewise.runtime.cost import Cost
+from nodewise.runtime.context import Context, Cost
 from nodewise.runtime.pool import Pool, available_cpus
 from nodewise.schemas.predict import PredictOptions, PredictResult
 from nodewise.tables import Document, Table

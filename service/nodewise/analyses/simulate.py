@@ -5,16 +5,14 @@ from typing import Any
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
-from nodewise.declaration import Analysis
+from nodewise.declaration import Analysis, Digest, Listing
 from nodewise.estimation import simulation
 from nodewise.estimation.temporal.simulation import MOST_NODES_WITH_SPREAD, Plan, simulate_diary
 from nodewise.exports import GRAPH_FORMATS, JSON, AnyResult, csv
 from nodewise.limits import Limits, check_limit
 from nodewise.preparation.requirements import settings_of
-from nodewise.results.digest import Digest, Listing
 from nodewise.results.presentation import named, records
-from nodewise.runtime.context import Context
-from nodewise.runtime.cost import Cost
+from nodewise.runtime.context import Context, Cost
 from nodewise.schemas.simulate import SimulateOptions, SimulateResult
 from nodewise.tables.table import Table
 

@@ -10,7 +10,7 @@ import numpy as np
 from nodewise.analyses import temporal
 from nodewise.analyses.fit import check_network, estimate_network
 from nodewise.arrays import Floats
-from nodewise.declaration import Analysis
+from nodewise.declaration import Analysis, Digest, Listing
 from nodewise.diagnostics.checks.dependence import series
 from nodewise.diagnostics.report import fit_findings
 from nodewise.diagnostics.statistics import ColumnStatistics
@@ -29,10 +29,8 @@ from nodewise.findings import Finding, warnings_first
 from nodewise.limits import Limits, check_limit
 from nodewise.preparation.requirements import check_coefficients, network_cost, shape_of, tuning_of
 from nodewise.results import temporal as shown
-from nodewise.results.digest import Digest, Listing
 from nodewise.results.presentation import edge_list, named, records, resampled_by, tuning_report
-from nodewise.runtime.context import Context
-from nodewise.runtime.cost import Cost
+from nodewise.runtime.context import Context, Cost
 from nodewise.runtime.pool import SERIAL, Pool, available_cpus
 from nodewise.schemas.stability import CaseDropStep, LaggedStability, StabilityOptions, StabilityResult
 from nodewise.schemas.temporal import TemporalOptions

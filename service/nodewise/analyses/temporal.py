@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from nodewise.arrays import Floats
-from nodewise.declaration import Analysis
+from nodewise.declaration import Analysis, Digest, Listing
 from nodewise.diagnostics.checks.temporal import (
     column_findings,
     length_findings,
@@ -28,9 +28,7 @@ from nodewise.preparation.requirements import positions, settings_of, shape_of
 from nodewise.preparation.temporal.prepared import PreparedSeries, prepared_series
 from nodewise.preparation.temporal.requirements import checked_timeline, directed_design
 from nodewise.results import temporal as shown
-from nodewise.results.digest import Digest, Listing
-from nodewise.runtime.context import Context
-from nodewise.runtime.cost import Cost
+from nodewise.runtime.context import Context, Cost
 from nodewise.schemas.temporal import TemporalOptions, TemporalResult
 from nodewise.tables import Document, Table
 

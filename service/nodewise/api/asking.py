@@ -20,7 +20,7 @@ from nodewise.findings import quoted
 from nodewise.requests.handler import Handler
 from nodewise.requests.options import Texts
 from nodewise.requests.request import DATA, Request
-from nodewise.runtime.cost import Cost
+from nodewise.runtime.context import Cost
 
 _RESPOND_ASYNC = re.compile(r"(?:^|,)\s*respond-async\s*(?:[,;]|$)", re.IGNORECASE)
 _QUALITY = re.compile(r";\s*q=([01]?(?:\.\d+)?)")

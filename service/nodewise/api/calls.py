@@ -14,7 +14,7 @@ from nodewise.errors import Cancelled, DeadlinePassed, LimitError, MemoryTaken, 
 from nodewise.requests.handler import Handler
 from nodewise.requests.request import DATA
 from nodewise.runtime import timing
-from nodewise.runtime.cost import Cost
+from nodewise.runtime.context import Cost
 from nodewise.runtime.lanes import Turn, queue_full
 from nodewise.runtime.memory import Claim
 from nodewise.runtime.resources import Resources

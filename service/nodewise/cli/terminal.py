@@ -8,11 +8,10 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from nodewise.declaration import Analysis
+from nodewise.declaration import Analysis, Listing
 from nodewise.exports import AnyResult
 from nodewise.findings import counted
 from nodewise.labels import printable
-from nodewise.results.digest import Listing
 
 _MOST_ROWS = 40
 _FILE_WIDTH = 120

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from nodewise.estimation.data.gram import prefers_matrix, screen_bytes
 from nodewise.estimation.data.sample import LINKED
-from nodewise.runtime.cost import Cost
+from nodewise.runtime.context import Cost
 from nodewise.runtime.pool import available_cpus
 from nodewise.variables import Variable
 

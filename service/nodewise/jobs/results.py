@@ -6,7 +6,7 @@ from nodewise.jobs.records import EXPORT, RESULT, Job, Parts
 from nodewise.jobs.store import Store
 from nodewise.requests.handler import Handler
 from nodewise.requests.request import Request, format_named
-from nodewise.runtime.cost import Cost
+from nodewise.runtime.context import Cost
 
 _SECONDS_PER_BYTE = 2e-9
 

@@ -2,7 +2,7 @@
 
 from nodewise.errors import InputError
 from nodewise.limits import Limits, check_limit
-from nodewise.runtime.cost import Cost
+from nodewise.runtime.context import Cost
 from nodewise.tables.table import Table
 
 FOLDS = 10

@@ -16,10 +16,9 @@ from nodewise.estimation.pairs import keys_of
 from nodewise.estimation.selection.choice import TuningRule
 from nodewise.findings import counted, listed, quoted
 from nodewise.limits import Limits, check_limit
-from nodewise.runtime.cost import Cost
+from nodewise.runtime.context import Cost
 from nodewise.schemas.base import Options
-from nodewise.schemas.design import DesignOptions, NamedPair
-from nodewise.schemas.network import NetworkOptions, SampleOptions
+from nodewise.schemas.network import DesignOptions, NamedPair, NetworkOptions, SampleOptions
 from nodewise.schemas.tuning import RULE_OPTIONS
 from nodewise.tables.table import Table
 

@@ -17,8 +17,7 @@ from nodewise.requests.options import grouped, options_from
 from nodewise.requests.request import DATA, Request
 from nodewise.runtime.blas import one_blas_thread
 from nodewise.runtime.cancellation import checking
-from nodewise.runtime.context import Context
-from nodewise.runtime.cost import Cost
+from nodewise.runtime.context import Context, Cost
 from nodewise.tables import Document, Table, open_document, opening_memory
 
 Admit = Callable[[Cost], None]

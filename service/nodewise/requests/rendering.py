@@ -15,7 +15,7 @@ from nodewise.exports.graphs import Edge
 from nodewise.findings import quoted, warnings_first
 from nodewise.requests.footprint import parsing_memory
 from nodewise.requests.handler import Handler
-from nodewise.runtime.cost import Cost
+from nodewise.runtime.context import Cost
 from nodewise.schemas.render import RenderBody
 
 

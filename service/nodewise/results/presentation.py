@@ -1,7 +1,7 @@
 """A network's arrays as the named, JSON-ready parts of a result."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -19,10 +19,13 @@ from nodewise.estimation.selection.choice import CriterionPath
 from nodewise.estimation.sparse import Sparse
 from nodewise.preparation import account
 from nodewise.preparation.prepared import Prepared
+from nodewise.runtime.cancellation import check
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.fit import Adjacency, FitOptions, LikelyPair, Matrices, Node
 from nodewise.schemas.result import TuningCurve, TuningReport
 from nodewise.schemas.stability import ResampledBy
+
+_MOST_NODES_FOR_PATHS = 500
 
 
 def named(indices: Indices, names: Sequence[str]) -> list[str]:
@@ -191,3 +194,26 @@ def _neighbours(edges: Edges, names: Sequence[str]) -> dict[str, list[str]]:
     lists = edges.adjacency()
     neighbours = named(lists.indices, names)
     return {name: neighbours[span] for name, span in zip(names, _spans(lists), strict=True)}
+
+
+def with_bridges(
+    nodes: Sequence[Node], network: Network, annotation: Mapping[str, Mapping[str, str]], centrality: bool
+) -> list[Any]:
+    """The nodes with their bridge centralities, if there are two groups or more."""
+    labels = [annotation.get(node["name"], {}).get("group") for node in nodes]
+    numbers = {label: number for number, label in enumerate(dict.fromkeys(filter(None, labels)))}
+    if len(numbers) < 2:
+        return list(nodes)
+    from nodewise.estimation.graph.bridge import bridge_influences, bridge_paths
+
+    groups = np.array([numbers[label] if label else -1 for label in labels])
+    edges, sizes = expected_graph(network)
+    weights = edges.symmetric(sizes)
+    measures = [*bridge_influences(weights, groups)]
+    if centrality or len(nodes) <= _MOST_NODES_FOR_PATHS:
+        measures += bridge_paths(weights, groups, check)
+    fields = ("strength", "expected_influence", "expected_influence_2", "closeness", "betweenness")
+    return [
+        {**node, **{f"bridge_{field}": value if label else None for field, value in zip(fields, values, strict=False)}}
+        for node, label, values in zip(nodes, labels, np.transpose(measures).tolist(), strict=True)
+    ]

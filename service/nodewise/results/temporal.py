@@ -14,7 +14,7 @@ from nodewise.findings import counted, quoted
 from nodewise.preparation.requirements import positions
 from nodewise.preparation.temporal.prepared import PreparedSeries
 from nodewise.results.presentation import named, records
-from nodewise.schemas.design import DesignOptions
+from nodewise.schemas.network import DesignOptions
 from nodewise.schemas.temporal import SeriesReport, TemporalNode
 
 

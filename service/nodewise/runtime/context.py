@@ -1,4 +1,4 @@
-"""Where an analysis runs, and within which limits."""
+"""Where an analysis runs, within which limits, and at what cost."""
 
 from dataclasses import dataclass, field
 
@@ -14,3 +14,13 @@ class Context:
     def part(self, start: float, stop: float) -> "Context":
         """Return the context of a stage that spans `start` to `stop` of the progress."""
         return Context(self.pool.part(start, stop), self.limits)
+
+
+@dataclass(frozen=True)
+class Cost:
+    """A rough forecast, made before the work starts, by which it is admitted."""
+
+    memory: int
+    """Peak bytes beyond the table itself, the reply included."""
+    seconds: float
+    """On one core."""

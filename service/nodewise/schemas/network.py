@@ -6,10 +6,14 @@ from pydantic import Field, model_validator
 
 from nodewise.estimation.selection import tuning_rule
 from nodewise.estimation.selection.choice import TuningRule
+from nodewise.schemas.base import Options
 from nodewise.schemas.compatibility import check_compatibility
-from nodewise.schemas.design import DesignOptions
 from nodewise.schemas.tuning import PURPOSES, RuleOptions, Tuning
 from nodewise.schemas.variables import VariableOptions
+
+NamedPair = tuple[str, str]
+
+MOST_PAIRS = 100_000
 
 Penalty = Annotated[float, Field(ge=0)]
 EdgeRule = Literal["or", "and"]
@@ -34,6 +38,27 @@ Seed = Annotated[
         description="The same request with the same seed gives the same numbers, on any number of workers.",
     ),
 ]
+
+
+class DesignOptions(Options):
+    targets: list[str] | None = Field(
+        None,
+        min_length=1,
+        description="Report only the edges of these nodes. Among thousands of nodes, only they and their "
+        "neighbours are regressed, which is far quicker than the whole fit.",
+    )
+    predictors: list[str] | None = Field(
+        None,
+        min_length=1,
+        description="Regress every node on only these nodes, such as known regulators. Each edge then has one of "
+        "them at an end, and is an association given the others among them.",
+    )
+    known_edges: list[NamedPair] | None = Field(
+        None, max_length=MOST_PAIRS, description="Pairs of nodes that are always edges, and bear no penalty."
+    )
+    forbidden_edges: list[NamedPair] | None = Field(
+        None, max_length=MOST_PAIRS, description="Pairs of nodes that are never edges."
+    )
 
 
 class SampleOptions(DesignOptions, VariableOptions):

@@ -7,8 +7,7 @@ from typing_extensions import TypedDict
 
 from nodewise.errors import option_error
 from nodewise.schemas.base import Options
-from nodewise.schemas.design import MOST_PAIRS, NamedPair
-from nodewise.schemas.network import SampleOptions, Seed
+from nodewise.schemas.network import MOST_PAIRS, NamedPair, SampleOptions, Seed
 from nodewise.schemas.result import Findings, Pair, Result
 from nodewise.variables import Type
 
