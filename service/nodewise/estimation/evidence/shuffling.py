@@ -27,6 +27,11 @@ MOST_REGULAR_KURTOSIS = 10.0
 """A sample is irregular if it has fewer rows, or a kurtosis so many standard errors above the normal one."""
 STRATUM_BOUNDS = np.array([9.0, 27.0, 81.0])
 """The kurtoses that divide the columns into strata. A pair is in the lower of its ends' strata."""
+NOISE_SDS, NOISE_COUNT = 3.0, 1.5
+"""A surplus of shuffled pairs counts beyond so many standard deviations. Among light-tailed columns it must also reach
+this number somewhere, which chance gives about once in a thousand times."""
+TAIL_DECAY = 4.0
+"""Beyond the largest shuffled z^2, which the real pairs may well exceed by chance, the surplus falls by this power."""
 SHUFFLE_LEEWAY = 0.8
 """Shuffled scores are plain correlations, which run a little under pooled ones and come in ties. A pair's z^2 is
 therefore compared with them at this share of its size."""
@@ -42,14 +47,20 @@ class _Tail(NamedTuple):
     scores: Floats
     """The largest z^2 of one stratum's shuffled pairs, ascending."""
     surplus: Floats
-    """The share of its pairs, beyond the normal distribution's, that reach each of them; then a 0."""
+    """The share of its pairs, beyond the normal distribution's, that reach each of them."""
 
     @classmethod
-    def of(cls, scores: Floats, trials: int) -> "_Tail":
-        """The shuffle overrules the normal distribution only by more than three times its own noise."""
+    def of(cls, scores: Floats, trials: int, is_heavy: bool) -> "_Tail | None":
+        """The shuffle overrules the normal distribution only by more than its own noise."""
         expected = trials * _tails(np.sqrt(scores[::-1]))
-        excess = np.arange(1, len(scores) + 1) - expected - 3 * np.sqrt(expected)
-        return cls(scores, np.maximum.accumulate(np.append(0.0, excess))[::-1] / max(trials, 1))
+        excess = np.arange(1, len(scores) + 1) - expected - NOISE_SDS * np.sqrt(expected)
+        if excess.max(initial=0.0) <= (0.0 if is_heavy else NOISE_COUNT):
+            return None
+        return cls(scores, np.maximum.accumulate(excess.clip(0.0))[::-1] / trials)
+
+    def at(self, scores: Floats) -> Floats:
+        places = np.minimum(self.scores.searchsorted(scores), len(self.scores) - 1)
+        return self.surplus[places] / np.maximum(scores / self.scores[-1], 1.0) ** TAIL_DECAY
 
 
 class ShuffledNull(NamedTuple):
@@ -57,17 +68,16 @@ class ShuffledNull(NamedTuple):
     """Whether the sample is tiny or has heavy tails."""
     strata: Indices = np.empty(0, np.int64)
     """Of the columns."""
-    tails: tuple[_Tail, ...] = ()
+    tails: tuple[_Tail | None, ...] = ()
 
     def corrected(self, z: Floats, sources: Indices, targets: Indices) -> Floats:
         """Return the normal deviates that are as rare as these pairs' z are in shuffled columns."""
-        if not any(tail.surplus[0] for tail in self.tails):
+        if not any(self.tails):
             return z
         sizes, strata, surplus = np.abs(z), np.minimum(self.strata[sources], self.strata[targets]), np.zeros(len(z))
         for stratum, tail in enumerate(self.tails):
-            surplus[strata == stratum] = tail.surplus[
-                tail.scores.searchsorted(SHUFFLE_LEEWAY * z[strata == stratum] ** 2)
-            ]
+            if tail is not None:
+                surplus[strata == stratum] = tail.at(SHUFFLE_LEEWAY * z[strata == stratum] ** 2)
         deviates = np.interp(-np.log(_tails(sizes) + surplus), -_LOG_TAILS, _DEVIATES)
         return np.copysign(np.where(surplus > 0, deviates, sizes), z)
 
@@ -105,7 +115,9 @@ def shuffled_null(sample: Sample, seed: int, pool: Pool) -> ShuffledNull:
     counts, responses = reaching.sum(axis=1), (reaching & regressed[nodes]).sum(axis=1)
     trials = -np.diff(responses * (2 * counts - responses - 1) // 2) * repeats
     return ShuffledNull(
-        irregular, strata, tuple(_Tail.of(np.sort(scores[found_in == at]), count) for at, count in enumerate(trials))
+        irregular,
+        strata,
+        tuple(_Tail.of(np.sort(scores[found_in == at]), count, at > 0) for at, count in enumerate(trials)),
     )
 
 
