@@ -90,3 +90,11 @@ def test_a_markov_chain_of_yes_and_no_keeps_its_graph():
 def test_a_sample_too_small_to_tell_is_left_as_it_is():
     table = READINGS["binary"](chain(80, 8))
     assert pairs(nodewise.fit(table)) == pairs(nodewise.fit(table, skip_steps=["coarse_readings"])) != set()
+
+
+def test_the_result_says_what_was_left_out_and_how_to_keep_it():
+    table = pd.DataFrame(READINGS["binary"](chain(8000, 5)), columns=NAMES)
+    corrected, plain = (nodewise.fit(table, skip_steps=skipped) for skipped in (None, ["coarse_readings"]))
+    assert corrected["tuning"]["evidence"]["coarse_reading_pairs"] >= len(plain["edges"]) - len(CHAIN) > 0
+    assert "skip_steps=coarse_readings" in corrected["tuning"]["summary"]
+    assert "coarse" not in str(plain["tuning"])

@@ -25,7 +25,13 @@ from nodewise.estimation.selection.auto.cut import cut_of
 from nodewise.estimation.selection.auto.matching import Matching
 from nodewise.estimation.selection.auto.posterior import posterior_means
 from nodewise.estimation.selection.choice import Choice, Posterior, TuningRule
+from nodewise.findings import counted
 from nodewise.runtime.pool import Pool
+
+_COARSE = (
+    " Left out: {} that coarse readings, such as yes/no answers or a floor, may have made. "
+    "skip_steps=coarse_readings takes the columns as they are."
+)
 
 
 @dataclass(frozen=True)
@@ -69,11 +75,15 @@ class Auto(TuningRule):
         }
         if isinstance(scores, ClusteredEvidence):
             evidence["design_effect"] = scores.effects.median
+        coarse = ""
+        if rejected := int(np.count_nonzero(scores.discounted & (probabilities < cut))):
+            evidence["coarse_reading_pairs"] = rejected
+            coarse = " Pairs beside columns with many ties were also tested between the normal variables behind them."
         return Choice(
             fitted.penalties,
             "Penalties were chosen by nodewise's own default rule (auto), which gives each pair a probability of being "
-            f"an edge by a two-groups model (Efron 2008) and aims at the pairs that reach {cut:.2g}.",
-            _summary(edges, cut),
+            f"an edge by a two-groups model (Efron 2008) and aims at the pairs that reach {cut:.2g}.{coarse}",
+            _summary(edges, cut) + _COARSE.format(counted(rejected, "pair")) * bool(rejected),
             evidence,
             edge_cost=cost,
             graph_at_cost=graph_at_cost,
