@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -75,3 +76,15 @@ def test_the_references_hold_every_work_that_a_report_cites():
 
     page = (ROOT / "docs" / "references.md").read_text()
     assert [work for work in _WORKS.values() if work not in page] == []
+
+
+def test_the_manual_has_every_constant_of_the_default_rule_at_its_value():
+    from importlib import import_module
+
+    engine, constants = ROOT / "service" / "nodewise" / "estimation", {}
+    for file in [*engine.glob("evidence/*.py"), *engine.glob("selection/auto/*.py"), engine / "data" / "latent.py"]:
+        module = import_module(".".join(file.relative_to(ROOT / "service").with_suffix("").parts))
+        for names in re.findall(r"^([A-Z][A-Z_1, ]+) = ", file.read_text(), re.M):
+            constants |= {name: np.ravel(getattr(module, name)).tolist() for name in names.split(", ")}
+    listed = re.findall(r"\| ([A-Z_1]+) \| ([\d., ]+) (?=\|)", (ROOT / "docs" / "default-rule.md").read_text())
+    assert {name: list(map(float, values.split(", "))) for name, values in listed} == constants

@@ -23,7 +23,7 @@ LEAST_Z_RETESTED = 1.5
 """A pair under this |z| is too improbable for the correction to matter."""
 CLEAR_LATENT_Z = 2.0
 """The edges that reach this on the latent scale show how strong a typical edge is."""
-NO_POWER, FULL_POWER = 1.5, 4.5
+NO_POWER, FULL_POWER = 2.0, 4.0
 """The correction grows from nothing to its full size as a typical edge's expected latent z goes between these."""
 MOST_TYPICAL_EDGE = 0.3
 """A larger typical partial correlation would let a few very strong edges set the standard for the weak ones."""
