@@ -27,7 +27,7 @@ NO_POWER, FULL_POWER = 2.0, 4.0
 """The correction grows from nothing to its full size as a typical edge's expected latent z goes between these."""
 MOST_TYPICAL_EDGE = 0.3
 """A larger typical partial correlation would let a few very strong edges set the standard for the weak ones."""
-ONE_END_ALLOWANCE = 1.1
+ONE_END_ALLOWANCE = 1.2
 """The latent z comes from one end alone, and is multiplied by this before it is compared with a pooled one."""
 RIDGE = 4.0
 """This over the root of n is the share of each reading's noise that is left in. It steadies the latent regressions."""
