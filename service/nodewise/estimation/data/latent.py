@@ -82,9 +82,9 @@ def margins_of(values: Floats, ordered: Mask, weights: Floats | None = None, obs
     nodes, rows = np.flatnonzero(ordered & (repeats >= _LEAST_REPEATS)), slice(None, None, -(-n // _MOST_ROWS))
     for part in slices(len(nodes), max(_CELLS_PER_CHUNK // min(n, _MOST_ROWS), 1)):
         some = nodes[part]
-        columns = np.ascontiguousarray(values[rows].T[some])
-        if observed is not None:
-            columns[np.isnan(observed[rows].T[some])] = np.nan
+        columns = values[rows].take(some, axis=1).T.copy()
+        if observed is not None and (absent := np.isnan(observed[rows].take(some, axis=1))).any():
+            columns[absent.T] = np.nan
         masses = np.ones((1, columns.shape[1])) if weights is None else weights[rows][columns.argsort(axis=1)]
         columns.sort(axis=1)
         starts, levels, shares = _levels(columns, masses)
@@ -122,6 +122,7 @@ def _expand(
 ) -> None:
     """A step of height d at the threshold t adds d phi(t) He_(m-1)(t) / sqrt(m!) to coefficient m."""
     roots = np.sqrt(np.arange(_TERMS + 1.0))
+    inverses = 1 / roots[1:]
     for j in range(len(nodes)):
         first, last = starts[j], starts[j + 1] - 1
         if last <= first or last - first + 1 == counts[j]:
@@ -137,8 +138,8 @@ def _expand(
             if density > 0:
                 previous, current = 0.0, density * (levels[level + 1] - levels[level]) / span
                 for m in range(_TERMS):
-                    sums[m] += current / roots[m + 1]
-                    previous, current = current, (t * current - roots[m] * previous) / roots[m + 1]
+                    sums[m] += current * inverses[m]
+                    previous, current = current, (t * current - roots[m] * previous) * inverses[m]
         if kept < 1 - LEAST_TIE_LOSS and square > mean * mean:
             sd = np.sqrt(square - mean * mean)
             margins.coarse[nodes[j]], margins.sd[nodes[j]] = True, sd * span

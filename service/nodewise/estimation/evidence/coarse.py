@@ -42,6 +42,7 @@ class CoarseCorrection:
         self._ends, self._scale = np.array(ends_of(keys, model.sample.p)), model.linear.latent_scale
         cached = model.linear.p if self._scale is not None and model.linear.p <= _MOST_COLUMNS_CACHED else 0
         self._cache = np.full((cached, cached), np.nan)
+        """Latent covariances below the diagonal, and correlations above it."""
 
     def corrected(self, z: Floats, graph: Mask, *, at_any_power: bool = False) -> Floats:
         """Lower each |z| towards the latent one. A test with a stated error rate needs that `at_any_power`."""
@@ -153,13 +154,14 @@ def _covariances(
     slopes = scale.margins.coefficients[:, 0]
     for a in range(len(columns)):
         for b in range(a + 1):
-            j, k = columns[a], columns[b]
-            correlation = entry(gram, j, k)
-            value = cache[j, k] if len(cache) else np.nan
-            if np.isnan(value):
+            j, k = max(columns[a], columns[b]), min(columns[a], columns[b])
+            if len(cache) and not np.isnan(cache[j, k]):
+                correlation, value = cache[k, j], cache[j, k]
+            else:
+                correlation = entry(gram, j, k)
                 value = latent_covariance(scale, j, k, correlation)
-                if len(cache):
-                    cache[j, k] = cache[k, j] = value
+                if len(cache) and j != k:
+                    cache[k, j], cache[j, k] = correlation, value
             units = scale.scales[j] * scale.scales[k] / (slopes[j] * slopes[k])
             noisy[a, b] = noisy[b, a] = correlation * units
             latent[a, b] = latent[b, a] = copy[a, b] = value + (ridge * (noisy[a, a] - value) if a == b else 0.0)

@@ -34,7 +34,7 @@ def normal_scores(values: Floats, pool: Pool = SERIAL, weights: Floats | None = 
     def fill(_: None, part: slice) -> None:
         columns = scores[part]
         columns[:] = values[:, part].T
-        left = _to_scores(columns, np.argsort(columns), shares, table)
+        left = _to_scores(columns, np.argsort(np.fmin(columns, np.inf)), shares, table)
         if left.any():
             columns[left] = ndtri(columns[left])
 
