@@ -25,7 +25,13 @@ def differences(old, new, place=""):
 
 
 def tolerance(place):
-    """The checks of rows work in float32, and the released graphical lasso stopped early."""
+    """The checks of rows work in float32, and the released graphical lasso stopped early.
+
+    The released tests took the gaps of two columns to be independent, where they now count the rows that they share.
+    """
+    if place.startswith("tests of gaps") and not place.startswith("tests of gaps by drop"):
+        return 5e-3
+    place = place[place.index("/") :]
     if place.startswith("/methods/glasso"):
         return 1e-4
     return 1e-5 if place.startswith("/diagnostics") else 1e-9
@@ -33,4 +39,4 @@ def tolerance(place):
 
 @pytest.mark.parametrize(("label", "name", "data", "options"), [pytest.param(*r, id=r[0]) for r in requests()])
 def test_the_released_answers_hold(label, name, data, options):
-    assert not list(differences(RELEASED[label], json.loads(json.dumps(answer(name, data, options)))))[:8]
+    assert not list(differences(RELEASED[label], json.loads(json.dumps(answer(name, data, options))), label))[:8]

@@ -168,3 +168,14 @@ def test_transforms_undo_a_monotone_distortion():
     for transform, plain in [("log", "none"), ("rank", "rank")]:
         distorted = nodewise.NodewiseLasso(0.1, transform=transform).fit(np.exp(X)).coef_.toarray()
         assert distorted == pytest.approx(nodewise.NodewiseLasso(0.1, transform=plain).fit(X).coef_.toarray())
+
+
+@pytest.mark.parametrize("missing", ["pairwise", "em"])
+def test_questions_that_are_skipped_together_are_tested_on_the_rows_that_have_them(missing):
+    random = np.random.default_rng(4)
+    values = random.normal(size=(1500, 5))
+    values[:, 1] = 0.6 * values[:, 0] + 0.8 * values[:, 1]
+    values[300:, :2] = np.nan
+    (edge,) = nodewise.inference(values, missing=missing, prepare="none", fdr=0.01)["edges"]
+    r = np.corrcoef(values[:300, :2].T)[0, 1]
+    assert np.ptp(edge["interval"]) == pytest.approx(2 * 1.96 * (1 - r**2) / np.sqrt(300), rel=0.15)

@@ -158,3 +158,11 @@ def test_amounts_that_are_mostly_zero_keep_their_graph():
     results = [nodewise.fit(frame(table)) for table in tables]
     assert {step["step"] for result in results for step in result["preparation"]} == {"normal_scores"}
     assert np.mean([accuracy(result["edges"], truth)[0] for result, truth in zip(results, truths, strict=True)]) > 0.9
+
+
+@pytest.mark.parametrize("largest", [1e3, 1e9])
+def test_one_row_with_nearly_all_the_weight_makes_no_edge(largest):
+    random = np.random.default_rng(3)
+    columns = {f"x{j}": random.normal(size=400) for j in range(6)} | {"coin": random.integers(0, 2, 400)}
+    table = pd.DataFrame(columns | {"w": np.r_[largest, np.ones(399)]})
+    assert nodewise.fit(table, weights="w")["edges"] == []

@@ -67,6 +67,7 @@ def difference(table: Table, options: DifferenceOptions, context: Context) -> Di
     result = prepared.result()
     if margins is not None and (effects := margins.effects(observed.keys, pool)).any():
         observed = replace(observed, weights=observed.weights - effects)
+        pooled = replace(pooled, variances=margins.variances(observed.keys, pool))
         result["preparation"].append(_margins_step(margins, effects, names))
     verdict = permutation_test(
         pooled, observed, options.permutations, options.seed, seconds, context.pool.part(start, 1.0)

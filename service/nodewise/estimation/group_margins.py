@@ -22,6 +22,8 @@ from nodewise.runtime.pool import Pool
 MOST_NODES = 2_000
 """With edges, beyond which the dense matrices would be too large, and the weights stay as they are."""
 
+_MOST_PAIRS = 200
+
 
 @dataclass(frozen=True)
 class GroupMargins:
@@ -42,6 +44,17 @@ class GroupMargins:
     def coarse(self) -> Mask:
         return np.logical_or.reduce([each.margins.coarse for each in self.scales])
 
+    def variances(self, keys: Indices, pool: Pool) -> Floats:
+        """Return each group's variance of these pairs' correlations over the normal one, which a floor raises."""
+        found = np.ones(len(self.samples))
+        for group, sample in enumerate(self.samples):
+            first, second = ends_of(keys[:: len(keys) // _MOST_PAIRS + 1], sample.p)
+            kept, places = sample.usable[first] & sample.usable[second], sample.usable.cumsum() - 1
+            if kept.any() and sample.rows.weights is None:
+                products = np.multiply(*sample.unit_columns(pool)[places[[first[kept], second[kept]]]])
+                found[group] = np.mean(sample.n * np.square(products).sum(axis=1) / (1 + 2 * products.sum(axis=1) ** 2))
+        return np.maximum(found, 1.0)
+
     def shared_by(self, rows: Rows) -> Rows:
         """Give aligned rows the groups' mean margins, so that every split of them is read on one latent scale."""
         sd, left = np.nanstd(rows.values, axis=0), self._mean([each.scales for each in self.scales])
@@ -61,7 +74,10 @@ class GroupMargins:
             latent_correlations(scale, each.gram.between(nodes, nodes))
             for scale, each in zip(scales, self.samples, strict=True)
         ]
-        latent = positive_semi_definite(self._mean(own), definite=True)[0]
+        # A coarser reading says less of the latent correlation, and the other groups would magnify its noise.
+        precisions = [np.outer(each.reliabilities, each.reliabilities) for each in scales]
+        pooled = self._mean(list(np.multiply(precisions, own))) / self._mean(precisions)
+        latent = positive_semi_definite(pooled, definite=True)[0]
         implied = [observed_correlations(scale, latent) for scale in scales]
         edges, unit, n = (
             Edges.of(places.reshape(2, -1).T @ np.array([p, 1]), p),

@@ -40,15 +40,17 @@ class Pooled:
     design: Design
     tuning: TuningRule
     rule: EdgeRule
+    variances: Floats | None = None
+    """Of each group's correlations, over those of normal columns."""
 
     @cached_property
     def sizes(self) -> Floats:
-        """The groups' numbers of rows or, with weights as `aligned` scales them, their effective sample sizes."""
-        return np.bincount(self.groups, self.rows.weights).astype(np.float64)
+        """The groups' effective sample sizes, to which `aligned` has scaled any weights."""
+        return np.bincount(self.groups, self.rows.weights) / (1.0 if self.variances is None else self.variances)
 
     def shuffled(self, random: np.random.Generator) -> Indices:
         """Deal the rows out anew, in proportion to `sizes`, so that the groups keep their precision."""
-        if self.rows.weights is None or self.scheme.units is not None:
+        if (self.rows.weights is None and self.variances is None) or self.scheme.units is not None:
             return self.scheme.permuted(self.groups, random)
         ends = np.rint(self.sizes.cumsum() / self.sizes.sum() * len(self.groups))
         return ends.searchsorted(random.permutation(len(self.groups)), "right")

@@ -242,7 +242,9 @@ def _allowing_for_weights(sample: Sample, pool: Pool) -> Sample:
     if (weights := sample.rows.relative_weights) is None or not sample.usable.any():
         return sample
     squares, effects = np.square(sample.unit_columns(pool.silent())), np.ones(sample.p)
-    effects[sample.usable] = np.maximum(squares @ weights.astype(np.float32) / squares.sum(axis=1), 1.0)
+    # A row with most of the weight sits at the mean, so its share is taken about the mean of the others.
+    jackknifed = weights * ((1 - 1 / sample.n) / np.maximum(1 - weights / sample.n, 1e-12)) ** 2
+    effects[sample.usable] = np.maximum(squares @ jackknifed.astype(np.float32) / squares.sum(axis=1), 1.0)
     typical, least = float(np.median(effects[sample.usable])), min(sample.n, 3.0)
     size, node_n = max(sample.effective_n / typical, least), np.maximum(sample.node_n / effects, least)
     return replace(sample, effective_n=size, node_n=node_n, weighting=effects / typical)

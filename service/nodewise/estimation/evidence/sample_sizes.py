@@ -18,7 +18,7 @@ _BITS_SET = np.bitwise_count(np.arange(2**16)).astype(np.uint8)
 class SampleSizes(NamedTuple):
     sample: Sample
     inflations: Floats | None = None
-    """Where the correlations allow for gaps, the factor by which those raise the variance of each node's residual."""
+    """Where the correlations allow for gaps, the factor by which its neighbours' raise each residual's variance."""
     present: np.ndarray | None = None
     """Where gaps were filled, which cells were observed, as a row of bits for each column."""
 
@@ -39,24 +39,29 @@ class SampleSizes(NamedTuple):
         """
         if sample.overlaps is None:
             return cls(sample, present=_observed_cells(sample))
-        present, inflations = sample.overlaps.diagonal()[sample.usable] / sample.n, np.ones(sample.p)
-        odds, unexplained = 1 / present - 1, np.maximum(unexplained, DEPENDENT)
+        overlaps, inflations = sample.overlaps[np.ix_(sample.usable, sample.usable)], np.ones(sample.p)
+        # Row j holds the odds that each column is missing where j is present, so gaps that coincide add nothing.
+        odds, squares = overlaps.diagonal()[:, None] / np.maximum(overlaps, 1e-300) - 1, slopes**2
+        unexplained, present = np.maximum(unexplained, DEPENDENT), overlaps.diagonal() / sample.n
         if sample.gaps == "pairwise":
-            inflations[sample.usable] = 1 + (odds + slopes**2 @ odds) / unexplained
+            own = (squares * odds.T).sum(axis=1) / np.maximum(squares.sum(axis=1), 1e-300) * (1 - unexplained)
+            noise = (own + (squares * odds).sum(axis=1)) * present
         else:
-            inflations[sample.usable] = (1 + slopes**2 @ (odds * unexplained) / unexplained) / present
+            noise = (squares * odds) @ unexplained
+        inflations[sample.usable] = 1 + noise / unexplained
         return cls(sample, inflations)
 
     @property
     def typical(self) -> float:
-        return self.sample.effective_n / (1.0 if self.inflations is None else float(np.median(self.inflations)) ** 2)
+        nodes = np.flatnonzero(self.sample.usable)
+        return float(np.median(self.between(nodes, np.roll(nodes, 1)))) if len(nodes) else self.sample.effective_n
 
     def between(self, first: Indices, second: Indices) -> Floats:
         """The two arrays of columns broadcast."""
         sample, shares = self.sample, np.ones(np.broadcast(first, second).shape)
         if sample.overlaps is not None and self.inflations is not None:
             inflations = self.inflations[first] * self.inflations[second]
-            shares = np.minimum(1 / inflations, sample.overlaps[first, second] / sample.n)
+            shares = sample.overlaps[first, second] / sample.n / inflations
         elif self.present is not None:
             one, other = (each.flatten() for each in np.broadcast_arrays(first, second))
             shares = _shared(self.present, one, other, sample.n).reshape(shares.shape)

@@ -84,6 +84,7 @@ def columns_of(sample: Sample, coding: Coding, linear: Sample) -> Columns:
     counts[gappy], totals[gappy] = np.maximum(np.isfinite(y[gappy]) @ masses, 1e-300), np.nan_to_num(y[gappy]) @ masses
     means = totals / counts
     binary, count = families == LOGISTIC, families == POISSON
+    means[binary] = means[binary].clip(1e-15, 1 - 1e-15)
     scales[binary], scales[count] = np.sqrt(means[binary] * (1 - means[binary])), np.sqrt(means[count])
     baselines[binary, 0], baselines[count, 0] = np.log(means[binary] / (1 - means[binary])), np.log(means[count])
     for node in coding.contrasts:

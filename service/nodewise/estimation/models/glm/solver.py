@@ -211,8 +211,12 @@ def weighted_loss(family: int, y: Floats, weights: Floats, linear: Floats, means
             loss += weights[row] * (means[0, row] - y[row] * linear[0, row])
         else:
             chance = means[int(y[row]), row] if len(means) > 1 else abs(1 - y[row] - means[0, row])
-            # Probabilities this small are not computed to any precision, so a step that reaches one is taken back.
-            loss -= weights[row] * np.log(chance) if chance > 1e-15 else -np.inf
+            if chance > 1e-12:
+                loss -= weights[row] * np.log(chance)
+            elif len(means) > 1:  # so small a probability has lost its digits, and its log odds serve
+                loss += weights[row] * (linear[:, row].max() - linear[int(y[row]), row])
+            else:
+                loss += weights[row] * abs(linear[0, row])
         for level in range(len(means)):
             residuals[level, row] *= weights[row]
     return loss
