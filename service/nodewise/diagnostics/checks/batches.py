@@ -29,6 +29,8 @@ _SHORTEST_RUN = 5
 _MOST_GROWTH = 1.2
 _MOST_LEFT = 0.25
 _MOST_DRIFT = 1.12
+_CLEAR_SHARE, _MANY_COLUMNS = 0.2, 10
+"""Runs must explain this share of the variance of half of the columns, or of this many. Sorting moves only a few."""
 
 
 class _Shift(NamedTuple):
@@ -142,6 +144,9 @@ def _runs_of_rows(stats: ColumnStatistics) -> Indices | None:
     if not len(cuts):
         return None
     runs = cuts.searchsorted(np.arange(len(values)), side="right")
+    shares = np.bincount(runs) @ group_means(stats.columns.tamed[stats.linear].T, runs) ** 2
+    if np.count_nonzero(shares > _CLEAR_SHARE) < min(len(shares) / 2, _MANY_COLUMNS):
+        return None
     means = group_means(values, runs)
     before, after = (_lagged(centred) for centred in (values - values.mean(axis=0), values - means[runs]))
     # A column that the runs would erase is what the rows were sorted by.
