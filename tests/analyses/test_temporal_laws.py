@@ -71,7 +71,7 @@ def test_the_way_that_columns_are_written_changes_nothing(plan, changed):
 @each_plan
 def test_an_independent_column_of_any_type_changes_no_more_than_noise_does(plan):
     kinds = {"normal": lambda random, n: random.standard_normal(n), **INDEPENDENT}
-    changes, total = dict.fromkeys(kinds, 0), 0
+    changes, total = {kind: np.zeros(10) for kind in kinds}, 0
     for seed in range(10):
         frame = drawn(plan, seed)
         before = edges(frame).keys()
@@ -79,9 +79,12 @@ def test_an_independent_column_of_any_type_changes_no_more_than_noise_does(plan)
         for kind, draw in kinds.items():
             added = frame.assign(other=draw(np.random.default_rng([seed, 1]), len(frame)))
             after = edges(added, **({kind: "other"} if kind in ("count", "categorical") else {}))
-            changes[kind] += len(before ^ {key for key in after if "other" not in key})
-    assert max(changes.values()) <= changes["normal"] + 2 * np.sqrt(2 * changes["normal"] + 1), changes
-    assert max(changes.values()) < 0.06 * total, (changes, total)
+            changes[kind][seed] = len(before ^ {key for key in after if "other" not in key})
+    for kind, counts in changes.items():
+        # One diary's changes come together, so the diaries are the independent units.
+        excess = counts - changes["normal"]
+        assert excess.sum() <= 2 * np.linalg.norm(excess), (kind, changes)
+        assert counts.sum() < 0.06 * total, (kind, changes, total)
 
 
 @each_plan
