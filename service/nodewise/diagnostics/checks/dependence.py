@@ -1,19 +1,21 @@
 """Rows that resemble the row before them, follow from it, or repeat an earlier one.
 
 In a series, rows drift apart as the lag grows, which the variogram shows (Matheron 1963). Rows that are only sorted, by
-a score or by a condition, are as far from their next neighbour as from their tenth.
+a score or by a condition, are as far from their next neighbour as from their tenth. Rows in clusters or in geographic
+order lie between the two, so without a column of times it takes strong evidence in many columns to make a series.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from nodewise.arrays import Floats, Indices
+from nodewise.arrays import Floats, Indices, Mask
 from nodewise.diagnostics import critical
 from nodewise.diagnostics.case import Verdict, worst_first
 from nodewise.diagnostics.residuals import ResidualStatistics
 from nodewise.diagnostics.statistics import ColumnStatistics, Symptom, once, spread_over
-from nodewise.estimation.data.succession import previous_rows
+from nodewise.estimation.data.succession import previous_rows, time_order
+from nodewise.estimation.transforms.normal_scores import normal_scores
 from nodewise.findings import Finding, Severity, counted, listed, quoted
 
 _LEAST_POOLED = 0.1
@@ -27,11 +29,23 @@ _REACH = 3.0
 _LEAST_PAIRS = 15
 _LEAST_SHARE = 0.05
 """Of the columns. A few among thousands do not make the rows a series."""
-_LEAST_GROWTH = 0.05
+
+_NEAR_LAGS, _FAR_LAGS = 4, 8
+"""A column's growth is 1 less its variogram at lag 1 over the mean beyond the near lags, up to the far ones."""
 _LEAST_AUTOCORRELATION = 0.2
-"""Less raises the variance of a correlation by under a tenth."""
-_CLEAR_GROWTH = 0.2
-_LEAST_FADING = 0.5
+"""Less raises the variance of a correlation by under a tenth. It is also the least growth that counts."""
+_LEAST_FADING = 0.7
+"""The growth over the autocorrelation. It is about 1 in an autoregression, and about a half in geographic order."""
+_CLEAR_GROWTH = 0.4
+"""From here on a column counts however slowly its likeness fades, as that of a noisy sensor does."""
+_SMOOTH_GROWTH = 0.6
+"""That of an autoregression of about 0.65. A random walk has 0.85."""
+_SOME_COLUMNS = 0.25
+"""The share that must be smooth, or that must depend on earlier rows where these have times."""
+_HELD = 0.75
+"""A column is constant within clusters if ties between neighbours account for this share of its growth."""
+_COPY = 0.999
+"""The rank correlation of a column with its logarithm or square, which is no further evidence."""
 
 
 def dependence(fit: ResidualStatistics) -> Verdict:
@@ -49,9 +63,13 @@ def dependence(fit: ResidualStatistics) -> Verdict:
             f"Each row is correlated with the next in {listed(names)}: by {autocorrelation[nodes[0]]:.2f} in "
             f"{quoted(names[0])}, and {pooled:.2f} on average over all columns."
         )
-        if len(keys) and not _beyond_key(stats, keys[0], nodes):
+        if not series(stats) and not _in_clusters(stats, nodes):
             severity = "info"
-            parts.append(f"The rows are sorted by {quoted(case.names[keys[0]])}, which explains it and does no harm.")
+            parts.append(
+                f"The rows are sorted by {quoted(case.names[keys[0]])}, which explains it and does no harm."
+                if len(keys)
+                else "Rows further apart are about as alike, as they are in a sorted table. Sorting does no harm."
+            )
         else:
             parts.append(
                 "Such rows hold less information than their number suggests, so false edges get in. If a column says "
@@ -85,12 +103,11 @@ def autocorrelated(stats: ColumnStatistics) -> Indices:
     return worst_first(flagged, distances)
 
 
-def _beyond_key(stats: ColumnStatistics, key: int, nodes: Indices) -> bool:
-    """Tell whether rows still resemble the next once the column that they are sorted by is regressed out."""
-    tamed = stats.columns.tamed
-    others = tamed[nodes[nodes != key][:50]]
-    left = others - np.outer(others @ tamed[key], tamed[key])
-    return bool(np.vdot(left[:, 1:], left[:, :-1]) > _LEAST_IN_A_COLUMN * np.vdot(left, left))
+def _in_clusters(stats: ColumnStatistics, nodes: Indices) -> bool:
+    """Tell whether the typical one of these columns is closer to the next row than to those a little further on."""
+    if (found := _rank_variogram(stats, nodes)) is None:
+        return False
+    return bool(np.median(np.abs(found.growth())) > max(_LEAST_AUTOCORRELATION, found.by_chance))
 
 
 def _pooled(stats: ColumnStatistics) -> float:
@@ -166,23 +183,102 @@ def _look_arranged(stats: ColumnStatistics) -> bool:
     )
 
 
+class _RankVariogram(NamedTuple):
+    """The arrays have one row for each lag from 1 on that has enough pairs, and one column for each node."""
+
+    nodes: Indices
+    halves: Floats
+    """Half the mean squared difference of standardised ranks, which is 1 less their autocorrelation."""
+    changes: Floats
+    """The share of pairs whose values differ."""
+    pairs: Floats
+    lumped: Mask
+    """The columns in which one value fills half of the rows, as it does in every binary one."""
+
+    def growth(self, of: Floats | None = None) -> Floats:
+        """Where the series are short, the later half of their lags are the far ones."""
+        figures, far = self.halves if of is None else of, slice(min(_NEAR_LAGS, len(self.pairs) // 2), None)
+        return 1 - figures[0] / (np.average(figures[far], axis=0, weights=self.pairs[far]) + 1e-12)
+
+    @property
+    def by_chance(self) -> float:
+        """Three standard errors of the median column's growth. Columns are correlated, so at most four count."""
+        return 3 / float(np.sqrt(np.median(self.pairs[1]) * min(len(self.nodes), 4)))
+
+
+def _rank_variogram(stats: ColumnStatistics, nodes: Indices) -> _RankVariogram | None:
+    """Columns that the rows are sorted by and monotone copies are left out."""
+    from scipy.special import ndtr
+
+    if len(nodes := np.setdiff1d(nodes, sorted_columns(stats))) < 2:
+        return None
+    rows, nodes = stats.rows, stats.pilots(nodes, _MOST_COLUMNS)
+    order = time_order(rows)[stats.examined]
+    chains = np.append(0, np.cumsum(previous_rows(rows)[order[1:]] != order[:-1]))
+    ranks = ndtr(normal_scores(rows.values[np.ix_(order, nodes)]))
+    present = ~np.isnan(ranks)
+    counts = np.maximum(present.sum(axis=0), 1)
+    ranks = np.nan_to_num(ranks - np.nansum(ranks, axis=0) / counts)
+    ranks /= np.linalg.norm(ranks, axis=0) + 1e-12
+    links = np.abs(ranks.T @ ranks)
+    kept = (links.diagonal() > _COPY) & ~np.triu(links > _COPY, 1).any(axis=0)
+    ranks, present, figures = (ranks * np.sqrt(counts))[:, kept], present[:, kept], []
+    for lag in range(1, _FAR_LAGS + 1):
+        if np.count_nonzero(linked := chains[lag:] == chains[:-lag]) < _LEAST_PAIRS:
+            break
+        paired = linked[:, None] & present[lag:] & present[:-lag]
+        squares, pairs = np.square(ranks[lag:] - ranks[:-lag]) * paired, np.maximum(paired.sum(axis=0), 1)
+        figures.append((squares.sum(axis=0) / (2 * pairs), np.count_nonzero(squares, axis=0) / pairs, pairs))
+    if len(figures) < 2 or kept.sum() < 2:
+        return None
+    ordered = np.sort(np.where(present, ranks, np.nan), axis=0)
+    middles = (ordered[(present.sum(axis=0) - lower) // 2, np.arange(kept.sum())] for lower in (0, 1))
+    lumped = 2 * np.max([(ordered == middle).sum(axis=0) for middle in middles], axis=0) >= present.sum(axis=0)
+    halves, changes, pairs = np.array(figures).swapaxes(0, 1)
+    return _RankVariogram(nodes[kept], halves, changes, pairs, lumped)
+
+
 @once
 def series(stats: ColumnStatistics) -> Symptom[None] | None:
-    if (found := variogram(stats)) is None:
+    timed, by_subject = bool(stats.rows.with_role("day", "time")), stats.rows.first("subject") is not None
+    if not (timed or by_subject) and len(autocorrelated(stats)) < 2:
         return None
-    growth = 1 - found.halves[0] / (found.pairs[1:] @ found.halves[1:] / found.pairs[1:].sum())
-    typical, by_chance = abs(float(np.median(growth))), 3 / np.sqrt(found.pairs[1] * min(len(growth), 4))
-    if typical < max(_LEAST_GROWTH, by_chance):
+    if (found := _rank_variogram(stats, np.flatnonzero(stats.linear))) is None:
         return None
-    if abs(np.median(1 - found.halves[0])) < _LEAST_AUTOCORRELATION:
+    sizes = _dependence_in_time(found, by_subject) if timed else _dependence_in_order(found)
+    if np.count_nonzero(sizes) < 2:
         return None
-    # Sorted rows resemble each other at every lag, so a little growth explains next to none of their likeness.
-    fading = np.median((found.halves[1:].max(axis=0) - found.halves[0]) / np.maximum(1 - found.halves[0], 1e-9))
-    if not stats.rows.with_role("subject", "day", "time") and typical < _CLEAR_GROWTH and fading < _LEAST_FADING:
-        return None
+    nodes = found.nodes[worst_first(sizes > 0, sizes)]
     seen = (
-        f"Each row follows from the one before in {listed(stats.named(found.nodes))}, with an autocorrelation near "
-        f"{np.median(1 - found.halves[0]):.2f}. Columns that wander get edges by chance. The analysis temporal shows "
-        "what predicts what."
+        f"Each row follows from earlier ones in {listed(stats.named(nodes))}, with an autocorrelation near "
+        f"{np.median(1 - found.halves[0, sizes > 0]):.2f}. Columns that wander get edges by chance. The analysis "
+        "temporal shows what predicts what."
     )
-    return Symptom("dependent_rows", typical * len(found.nodes), found.nodes, seen, None)
+    return Symptom("dependent_rows", float(sizes.mean()), nodes, seen, None)
+
+
+def _dependence_in_time(found: _RankVariogram, by_subject: bool) -> Floats:
+    """Return each column's dependence, or 0. Times make the order meaningful, so any lag counts, as a week's does.
+
+    Differences between subjects move all lags alike, so there only the growth counts.
+    """
+    if by_subject:
+        sizes, errors = np.abs(found.growth())[None], np.sqrt(1 / found.pairs[:1] + 1 / found.pairs[1:2])
+    else:
+        sizes, errors = np.abs(1 - found.halves), 1 / np.sqrt(found.pairs)
+    sizes = (sizes * (sizes > np.maximum(_LEAST_AUTOCORRELATION, critical.deviate(len(sizes)) * errors))).max(axis=0)
+    enough = np.count_nonzero(sizes) >= _SOME_COLUMNS * max(np.count_nonzero(~found.lumped), 1)
+    return sizes if enough else _dependence_in_order(found)
+
+
+def _dependence_in_order(found: _RankVariogram) -> Floats:
+    """Return each column's growth, or 0. Half of the columns must follow from the row before, or some be smooth.
+
+    A lumped column has no vote, since its runs look the same in a series, in clusters and in a sorted table.
+    """
+    growth, voters = found.growth(), np.count_nonzero(~found.lumped)
+    growth *= ~found.lumped & (found.growth(found.changes) < _HELD * growth)
+    least = np.clip(_LEAST_FADING * (1 - found.halves[0]), _LEAST_AUTOCORRELATION, _CLEAR_GROWTH)
+    follows = (growth > np.maximum(least, found.by_chance)) & (1 - found.halves[0] > _LEAST_AUTOCORRELATION)
+    smooth = growth > max(_SMOOTH_GROWTH, 2 * found.by_chance)
+    return growth * follows * (2 * follows.sum() > voters or smooth.sum() >= max(_SOME_COLUMNS * voters, 2))
