@@ -1,7 +1,7 @@
 """Things a user should know about a result, and the phrases that word them."""
 
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -58,6 +58,9 @@ class Finding(TypedDict):
     """What was seen, in which columns, and what to do about it."""
     nodes: list[str]
     """Every column concerned, worst first. Empty when the finding is about the whole table."""
+    edges_at_stake: NotRequired[int | None]
+    """For a finding about the model's assumptions: how many edges change beyond chance with the flaw removed. It is a
+    warning if they are at least three and a tenth of the graph. Wide or long tables estimate it from a part."""
 
 
 def quoted(text: str) -> str:

@@ -96,13 +96,13 @@ def test_drift(chain, diagnosed):
 
 @pytest.mark.parametrize(
     ("shift", "transform", "advised"),
-    [(0, "none", {"log", "rank"}), (-2, "none", {"rank"}), (0, "log", {"rank"}), (0, "rank", set())],
+    [(0, "none", {"auto"}), (-2, "none", {"auto"}), (0, "log", set()), (0, "rank", set())],
 )
 def test_only_a_transform_that_applies_is_advised(shift, transform, advised, chain, diagnosed):
     found = diagnosed(np.exp(np.maximum(chain, 0.5) ** 2) + shift, transform=transform).found
     assert "non_normal_residuals" in found
     words = " ".join(finding["message"] for finding in found.values())
-    assert {name for name in ("log", "rank") if f"transform={name}" in words} == advised
+    assert {name for name in ("auto", "log", "rank") if f"transform={name}" in words} == advised
 
 
 def test_no_transform_is_advised_for_two_values(chain, diagnosed):

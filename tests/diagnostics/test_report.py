@@ -109,14 +109,14 @@ def test_bfi_is_told_which_rows_it_loses(shared_data, diagnosed):
     found = diagnosed(shared_data / "bfi.csv").found
     assert found["rows_dropped"]["message"].startswith("564 of 2,800 rows")
     assert "lack 'education' differ from the kept ones ('age'" in found["rows_dropped"]["message"]
-    assert "Try transform=rank" in found["non_normal_residuals"]["message"]
+    assert "Try prepare=auto" in found["non_normal_residuals"]["message"]
 
 
 @pytest.mark.parametrize("name", ["sachs.tsv", "soil.csv"])
 def test_skewed_data_is_told_what_to_try(name, shared_data, diagnosed):
     message = diagnosed(shared_data / name).found["non_normal_residuals"]["message"]
     assert "far from Gaussian" in message
-    assert "transform=log or transform=rank" in message
+    assert "Try prepare=auto" in message
 
 
 def test_the_guide_covers_every_code():

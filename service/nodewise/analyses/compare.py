@@ -25,6 +25,7 @@ from nodewise.findings import Finding, listed, warnings_first
 from nodewise.limits import check_limit
 from nodewise.preparation.prepared import prepare
 from nodewise.preparation.requirements import check_coefficients, network_cost, shape_of, tuning_of
+from nodewise.preparation.stakes import checked
 from nodewise.results.presentation import edge_list, named, pair_names, records, tuning_curve, tuning_report
 from nodewise.runtime.context import Context, Cost
 from nodewise.runtime.pool import Pool
@@ -51,14 +52,13 @@ def compare(table: Table, options: CompareOptions, context: Context) -> CompareR
     nodewise, own, findings, model = _nodewise(prepared.model, tuning, names, options, context.part(0.05, 0.15))
     ols, tested = _ols(model.sample, names, options.fdr, context.part(0.15, 0.2))
     graphical, penalised = _glasso(model.sample, names, options, context.pool.part(0.2, 1.0))
+    about_data, preparation = checked(prepared.with_model(model), None, context)
     context.pool.report(1.0)
     return {
-        **prepared.result(),
+        **prepared.result(preparation),
         "methods": {"nodewise": nodewise, "glasso": graphical, "ols": ols},
         "overlaps": _overlaps(own | penalised | tested),
-        "diagnostics": {
-            "findings": warnings_first(prepared.with_model(model).checked(None, context.pool.silent()) + findings)
-        },
+        "diagnostics": {"findings": warnings_first(about_data + findings)},
     }
 
 

@@ -25,6 +25,7 @@ from nodewise.findings import Finding, counted, quoted, warnings_first
 from nodewise.limits import LEAST_ROWS, Limits, check_limit
 from nodewise.preparation.prepared import Prepared, prepare
 from nodewise.preparation.requirements import network_cost, shape_of, tuning_of
+from nodewise.preparation.stakes import Assessment, checked
 from nodewise.results.presentation import named, pair_names, records, resampled_by, tuning_report
 from nodewise.runtime.context import Context, Cost
 from nodewise.runtime.pool import Pool, available_cpus
@@ -64,7 +65,8 @@ def difference(table: Table, options: DifferenceOptions, context: Context) -> Di
         with _about_group(label):
             networks.append(pooled.network(in_order == at, pool))
     observed, seconds = Contrast.of(networks, pool), _seconds_per_permutation(table, options)
-    result = prepared.result()
+    about_rows, preparation = _about_rows(prepared, rows, context)
+    result = prepared.result(preparation)
     if margins is not None and (effects := margins.effects(observed.keys, pool)).any():
         observed = replace(observed, weights=observed.weights - effects)
         pooled = replace(pooled, variances=margins.variances(observed.keys, pool))
@@ -72,7 +74,7 @@ def difference(table: Table, options: DifferenceOptions, context: Context) -> Di
     verdict = permutation_test(
         pooled, observed, options.permutations, options.seed, seconds, context.pool.part(start, 1.0)
     )
-    findings = [*_about_rows(prepared, rows, pool), *_group_findings(whole, groups, networks, labels, names)]
+    findings = [*about_rows, *_group_findings(whole, groups, networks, labels, names)]
     contrasts: Contrasts = {"contrasts": _contrasts(observed, verdict, labels)} if len(labels) > 2 else {}
     return {
         **result,
@@ -98,15 +100,15 @@ def difference(table: Table, options: DifferenceOptions, context: Context) -> Di
     }
 
 
-def _about_rows(prepared: Prepared, aligned: Rows, pool: Pool) -> list[Finding]:
+def _about_rows(prepared: Prepared, aligned: Rows, context: Context) -> Assessment:
     """Check the rows as they are tested, with the groups' own means and scales taken out."""
     assert prepared.pipeline is not None
-    rows = aligned.take(np.argsort(aligned.table_rows()))
+    rows, pool = aligned.take(np.argsort(aligned.table_rows())), context.pool.silent()
     model = prepared.model.on(from_rows(rows, prepared.sample.design, pool), pool)
     pipeline = replace(prepared.pipeline, stats=prepared.pipeline.stats.of(rows))
-    found = replace(prepared, model=model, pipeline=pipeline).checked(None, pool)
+    found, preparation = checked(replace(prepared, model=model, pipeline=pipeline), None, context)
     known = {finding["code"] for finding in prepared.findings} | {"constant_column"}
-    return [*prepared.findings, *(finding for finding in found if finding["code"] not in known)]
+    return Assessment([*prepared.findings, *(each for each in found if each["code"] not in known)], preparation)
 
 
 def _labelled(table: Table, group: Column) -> Table:

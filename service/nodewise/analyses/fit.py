@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 from nodewise.analyses.path import edge_counts
 from nodewise.declaration import Analysis, Digest, Listing
-from nodewise.diagnostics.report import diagnose
+from nodewise.diagnostics.report import all_checks, diagnose
 from nodewise.estimation.graph.edges import graph_of
 from nodewise.estimation.network import Network, estimate_without_combinations, probable
 from nodewise.estimation.path import along_grid, default_grid
 from nodewise.estimation.units import in_data_units, on_scale_fitted
 from nodewise.exports import FIT_FORMATS, AnyResult
 from nodewise.exports.predictions import MODEL
-from nodewise.findings import warnings_first
 from nodewise.limits import Limits, check_limit
 from nodewise.prediction.extent import check_table, with_model_cost
 from nodewise.preparation.prepared import Prepared, prepare
@@ -23,6 +22,7 @@ from nodewise.preparation.requirements import (
     shape_of,
     tuning_of,
 )
+from nodewise.preparation.stakes import assessed
 from nodewise.results import presentation
 from nodewise.results.presentation import with_bridges
 from nodewise.runtime.context import Context, Cost
@@ -56,12 +56,14 @@ def fit(table: Table, options: FitOptions, context: Context) -> FitResult:
     check_coefficients(network, limits)
     sample, lasso = network.sample, network.lasso.coefficients
     case = prepared.case(network, context.pool.part(fitted, 0.95))
-    diagnostics = diagnose(case, prepared.stats, full=options.diagnostics, plotted=plotted)
-    findings = [*prepared.findings, *diagnostics["findings"]]
-    diagnostics["findings"] = warnings_first(prepared.with_leftovers(findings) if options.diagnostics else findings)
+    start, findings, verdicts = prepared.result(), prepared.findings, []
+    if options.diagnostics:
+        verdicts = all_checks(case, prepared.stats)
+        findings, start["preparation"] = assessed(prepared, network, verdicts, context)
+    diagnostics = diagnose(case, verdicts, findings, plotted)
     nodes = presentation.nodes(network, prepared, options, context.pool.silent())
     return {
-        **prepared.result(),
+        **start,
         "tuning": presentation.tuning_report(network, options.resolved_tuning),
         "coefficients": presentation.by_name(on_scale_fitted(lasso, sample), names),
         "raw_coefficients": presentation.by_name(in_data_units(lasso, sample), names),
@@ -117,7 +119,8 @@ def _cost(table: Table, options: FitOptions) -> Cost:
     checks = (
         24 * min(n, 3000) * p + 32 * n + 2000 * p * available_cpus() if options.diagnostics and shape.has_rows else 0
     )
-    return Cost(cost.memory + dense + checks, cost.seconds * (1 + options.diagnostics / 2) + paths)
+    other_reading = 8 * n * p if checks else 0
+    return Cost(cost.memory + dense + checks + other_reading, cost.seconds * (1 + options.diagnostics / 2) + paths)
 
 
 def _digest(result: AnyResult) -> Digest:

@@ -17,6 +17,7 @@ from nodewise.findings import Finding, listed, warnings_first
 from nodewise.limits import Limits, check_limit
 from nodewise.preparation.prepared import Prepared, prepare
 from nodewise.preparation.requirements import design_of, named_pairs, pair_in_words, shape_of
+from nodewise.preparation.stakes import checked
 from nodewise.results.presentation import named, pair_names, records
 from nodewise.runtime.context import Context, Cost
 from nodewise.runtime.pool import available_cpus
@@ -36,14 +37,14 @@ def inference(table: Table, options: InferenceOptions, context: Context) -> Infe
     wanted, most_edges = keys_of(ends[:, 0], ends[:, 1], sample.p), context.limits.max_coefficients // 2
     found = benjamini_hochberg(testing.test, sample, options.fdr, wanted, most_edges, pool.part(0.3, 1.0))
     edges = found.edges.at(np.lexsort((-np.abs(found.edges.estimates), found.edges.p_values)))
-    about_data = prepared.with_model(prepared.model.on(sample, pool.silent())).checked(None, pool.silent())
+    about_data, preparation = checked(prepared.with_model(prepared.model.on(sample, pool.silent())), None, context)
     widening = _shape_findings(testing.widened_for, prepared)
     findings = [
         *{finding["code"]: finding for finding in [*about_data, *widening]}.values(),
         *_size_findings(sample, method, edges),
     ]
     return {
-        **prepared.result(),
+        **prepared.result(preparation),
         "test": {
             "method": method,
             "widened": testing.widened_for is not None,

@@ -18,6 +18,7 @@ from nodewise.findings import warnings_first
 from nodewise.limits import Limits, check_limit
 from nodewise.preparation.prepared import Prepared, prepare
 from nodewise.preparation.requirements import design_of, shape_of
+from nodewise.preparation.stakes import checked
 from nodewise.results.presentation import pair_names, records
 from nodewise.runtime.context import Context, Cost
 from nodewise.schemas.path import EdgeCounts, PathEdge, PathOptions, PathResult, Step
@@ -64,15 +65,12 @@ def path(table: Table, options: PathOptions, context: Context) -> PathResult:
         steps.append({**edge_counts(fit, graph), "gained": gained, "lost": lost})
         before = now
     violations = np.max([fit.violations for fit in fits], axis=0)
+    about_data, preparation = checked(prepared, None, context)
     return {
-        **prepared.result(),
+        **prepared.result(preparation),
         "steps": steps,
         "edges": _trajectories(ever.keys, graphs, [step["penalty"] for step in steps], table.names),
-        "diagnostics": {
-            "findings": warnings_first(
-                prepared.checked(None, context.pool.silent()) + convergence_findings(violations, table.names)
-            )
-        },
+        "diagnostics": {"findings": warnings_first(about_data + convergence_findings(violations, table.names))},
     }
 
 

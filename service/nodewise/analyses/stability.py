@@ -28,6 +28,7 @@ from nodewise.exports import STABILITY_FORMATS, AnyResult
 from nodewise.findings import Finding, warnings_first
 from nodewise.limits import Limits, check_limit
 from nodewise.preparation.requirements import check_coefficients, network_cost, shape_of, tuning_of
+from nodewise.preparation.stakes import checked
 from nodewise.results import temporal as shown
 from nodewise.results.presentation import edge_list, named, records, resampled_by, tuning_report
 from nodewise.runtime.context import Context, Cost
@@ -53,9 +54,10 @@ def stability(table: Table, options: StabilityOptions, context: Context) -> Stab
     check_coefficients(network, context.limits)
     plan = _plan(network, tuning_of(options, context.limits), options, static)
     fields = _resampled(plan, network, partial(edge_list, network, names), names, options, pool.part(first, share))
-    findings = [*prepared.checked(network, pool.silent()), *fit_findings(network, names)]
+    findings, preparation = checked(prepared, network, context)
+    findings += fit_findings(network, names)
     findings += _size_findings(fields, options, "")
-    result: Any = {**prepared.result(), "tuning": tuning_report(network, options.resolved_tuning), **fields}
+    result: Any = {**prepared.result(preparation), "tuning": tuning_report(network, options.resolved_tuning), **fields}
     in_order = table.with_role("day", "time") or any(each.name == "series" for each in prepared.taken)
     if options.temporal or (options.temporal is None and in_order):
         try:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
+from nodewise.estimation.data.rows import Rows
 from nodewise.estimation.network import Network
 from nodewise.findings import Finding
 from nodewise.runtime.pool import Pool
@@ -21,7 +22,7 @@ class Case:
     row_name: Callable[[int], str]
     """How a message points at one of the table's rows."""
     transform: str
-    """The one that was taken or, for ranks, tried."""
+    """As the options have it."""
     prepared: bool
     """Whether the steps were left to the checks."""
     pool: Pool
@@ -36,10 +37,20 @@ class Case:
 
 
 @dataclass(frozen=True)
+class Remedy:
+    """Takes a flaw out of the rows, so that the edges at stake can be counted."""
+
+    apply: Callable[[Rows], Rows]
+    all_rows: bool = False
+    """Whether it takes all the rows, or only those that the checks examine."""
+
+
+@dataclass(frozen=True)
 class Verdict:
     figures: Mapping[str, Any] = field(default_factory=dict)
     """Fields of `Diagnostics`."""
     finding: Finding | None = None
+    remedy: Remedy | None = None
 
 
 def worst_first(flagged: Mask, badness: Floats | Indices) -> Indices:

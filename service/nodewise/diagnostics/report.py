@@ -1,6 +1,7 @@
 """Runs the checks and gathers what they find."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 from nodewise.diagnostics.case import Case, Verdict
@@ -18,10 +19,11 @@ from nodewise.diagnostics.checks.outliers import outliers
 from nodewise.diagnostics.checks.sample_size import sample_size
 from nodewise.diagnostics.checks.sensitivity import rules, sensitivity
 from nodewise.diagnostics.checks.specification import nonlinearity, uneven_variance
+from nodewise.diagnostics.remedies import without_dependence, without_far_rows
 from nodewise.diagnostics.residuals import ResidualStatistics, gather, residual_points
 from nodewise.diagnostics.statistics import ColumnStatistics
 from nodewise.estimation.network import Network
-from nodewise.findings import Finding
+from nodewise.findings import Finding, warnings_first
 from nodewise.schemas.diagnostics import Diagnostics
 
 CHECKS_OF_THE_GRAPH: tuple[Callable[[Case], Verdict], ...] = (sample_size, rules, sensitivity)
@@ -47,17 +49,29 @@ def fit_findings(network: Network, names: Sequence[str]) -> list[Finding]:
 
 def checks_of_rows(case: Case, stats: ColumnStatistics) -> list[Verdict]:
     fit = gather(case, stats)
-    return [check(fit) for check in CHECKS_OF_ROWS]
+    return [_with_remedy(check(fit), fit) for check in CHECKS_OF_ROWS]
 
 
-def diagnose(case: Case, stats: ColumnStatistics | None, *, full: bool, plotted: Sequence[int] = ()) -> Diagnostics:
+def _with_remedy(verdict: Verdict, fit: ResidualStatistics) -> Verdict:
+    """A check that brings no remedy of its own has one of the general ones."""
+    if (finding := verdict.finding) is None or verdict.remedy is not None:
+        return verdict
+    if finding["code"] == "dependent_rows":
+        return replace(verdict, remedy=without_dependence(fit.stats, finding["nodes"]))
+    return replace(verdict, remedy=without_far_rows(fit))
+
+
+def all_checks(case: Case, stats: ColumnStatistics | None) -> list[Verdict]:
     """A correlation matrix has no column statistics."""
+    return [*(check(case) for check in CHECKS_OF_THE_GRAPH), *(() if stats is None else checks_of_rows(case, stats))]
+
+
+def diagnose(
+    case: Case, verdicts: Sequence[Verdict], findings: Sequence[Finding], plotted: Sequence[int]
+) -> Diagnostics:
     network = case.network
-    verdicts = [check(case) for check in CHECKS_OF_THE_GRAPH] if full else []
-    if full and stats is not None:
-        verdicts += checks_of_rows(case, stats)
     report: dict[str, Any] = {
-        "findings": [*fit_findings(network, case.names), *(each.finding for each in verdicts if each.finding)],
+        "findings": warnings_first([*findings, *fit_findings(network, case.names)]),
         "convergence": convergence(network.lasso.violations),
     }
     for verdict in verdicts:

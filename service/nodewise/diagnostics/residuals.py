@@ -91,17 +91,16 @@ def _fitted_coefficients(network: Network) -> Sparse:
 
 
 def transform_advice(fit: ResidualStatistics, nodes: Indices) -> str | None:
-    """None when no transform can help these columns."""
-    case, ends = fit.case, fit.profile
+    """Point to the step that tests whether ranks help, since imposing them can harm. None if it has had its turn."""
+    case = fit.case
     if (
-        case.transform == "rank"
+        case.transform not in (("none",) if case.prepared else ("none", "auto"))
         or not fit.stats.ordered[nodes].any()
         or all(_has_two_values(fit, node) for node in nodes)
     ):
         return None
-    if case.transform == "none" and ends.low.min() > 0 and ends.skew[nodes].mean() > 0.5:
-        return "transform=log or transform=rank"
-    return "transform=rank"
+    needed = ["prepare=auto"] * (not case.prepared) + ["transform=auto"] * (case.transform != "auto")
+    return " with ".join(needed)
 
 
 def _has_two_values(fit: ResidualStatistics, node: int) -> bool:

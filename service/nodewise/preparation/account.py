@@ -1,6 +1,6 @@
 """What a result says about its preparation: the steps that were taken, and the problems that remain."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -24,6 +24,8 @@ def steps_taken(taken: Sequence[AppliedStep], names: Sequence[str]) -> list[Prep
         message = f"{seen} {method} skip_steps={name} undoes this." if seen else f"As the options ask: {method}"
         message = same[0].proposal.message or message
         entries.append({"step": name, "nodes": [names[node] for node in nodes], "message": message, "method": method})
+        if any(each.proposal.question for each in same):
+            entries[-1]["edges_at_stake"] = None
     return entries
 
 
@@ -61,13 +63,21 @@ _CAUSES: tuple[Code, ...] = (
 )
 """Each of these can bring about the later ones in the same columns."""
 
+Measure = Callable[[Finding, Sequence[PreprocessingRule]], Finding]
+"""Gives a finding its edges at stake and its severity, knowing the steps for it that were not taken."""
+
 
 def with_leftovers(
-    findings: Sequence[Finding], pipeline: Pipeline, options: SampleOptions, rules: Sequence[PreprocessingRule] = RULES
+    findings: Sequence[Finding],
+    pipeline: Pipeline,
+    options: SampleOptions,
+    rules: Sequence[PreprocessingRule] = RULES,
+    measured: Measure = lambda finding, rules: finding,
 ) -> list[Finding]:
     """Add what the steps' checks still see, and say why each step was not taken."""
     stats, refused = pipeline.stats, dict(pipeline.refused)
     by_code = {finding["code"]: finding for finding in findings}
+    untaken: dict[Code, list[PreprocessingRule]] = {}
     for rule in rules:
         settled = may_try(rule, options) and rule.name not in refused
         if settled or not (rule.open_to(options) or rule.warns_if_closed) or (symptom := rule.check(stats)) is None:
@@ -78,35 +88,42 @@ def with_leftovers(
             continue  # the fit's own check has looked at the same columns, and found nothing that matters
         found = found or Finding(code=symptom.code, severity="warning", message=symptom.seen, nodes=nodes)
         by_code[symptom.code] = {**found, "message": f"{found['message']} {_why_not(rule, refused, options)}"}
-    return _one_for_each_cause(by_code) if options.prepares else list(by_code.values())
+        untaken.setdefault(symptom.code, []).append(rule)
+    # A step that the options ruled out is the likeliest cause. A finding that a cause takes in needs no refit.
+    ruled_out = [code for code in _CAUSES if any(rule.name not in refused for rule in untaken.get(code, ()))]
+    order = list(dict.fromkeys([*ruled_out, *_CAUSES, *by_code]))
+    for at, code in enumerate(order):
+        if code in by_code:
+            by_code[code] = measured(by_code[code], untaken.get(code, ()))
+            if options.prepares and code in _CAUSES and by_code[code]["severity"] == "warning":
+                _take_in_effects(
+                    by_code, code, [later for later in order[at + 1 :] if later in _CAUSES and later not in ruled_out]
+                )
+    return list(by_code.values())
 
 
 def _why_not(rule: PreprocessingRule, refused: dict[str, str], options: SampleOptions) -> str:
     if rule.name in refused:
         return f"The step {rule.name} was tried and not kept. {refused[rule.name]}"
     if not rule.open_to(options):
-        return f"With transform=auto, the step {rule.name} would be tried."
+        needed = "transform=auto" if options.prepares else "prepare=auto and transform=auto"
+        return f"With {needed}, the step {rule.name} would be tried."
     if rule.name in (options.skip_steps or ()):
         return f"The step {rule.name} is for this, and skip_steps leaves it out."
     return f"prepare=auto would try the step {rule.name}."
 
 
-def _one_for_each_cause(by_code: dict[Code, Finding]) -> list[Finding]:
-    """A warning takes in the later ones whose columns it mostly covers, or all of them if it is about the rows."""
-    for at, code in enumerate(_CAUSES):
-        if (cause := by_code.get(code)) is None or cause["severity"] != "warning":
-            continue
-        about_rows, nodes = code in ("compositional", "heterogeneity", "dependent_rows"), set(cause["nodes"])
-        effects = [
-            later
-            for later in _CAUSES[at + 1 :]
-            if later in by_code
-            and (about_rows or 2 * len(nodes.intersection(by_code[later]["nodes"])) >= len(by_code[later]["nodes"]))
-        ]
-        if effects:
-            concerned = dict.fromkeys(
-                [*cause["nodes"], *(node for later in effects for node in by_code.pop(later)["nodes"])]
-            )
-            message = f"{cause['message']} This may be why other checks fail too ({', '.join(effects)})."
-            by_code[code] = {**cause, "message": message, "nodes": list(concerned)}
-    return list(by_code.values())
+def _take_in_effects(by_code: dict[Code, Finding], code: Code, later: Sequence[Code]) -> None:
+    """A warning takes in the later findings whose columns it mostly covers, or all of them if it is about the rows."""
+    cause = by_code[code]
+    about_rows, nodes = code in ("compositional", "heterogeneity", "dependent_rows"), set(cause["nodes"])
+    effects = [
+        each
+        for each in later
+        if each in by_code
+        and (about_rows or 2 * len(nodes.intersection(by_code[each]["nodes"])) >= len(by_code[each]["nodes"]))
+    ]
+    if effects:
+        concerned = dict.fromkeys([*cause["nodes"], *(node for each in effects for node in by_code.pop(each)["nodes"])])
+        message = f"{cause['message']} This may be why other checks fail too ({', '.join(effects)})."
+        by_code[code] = {**cause, "message": message, "nodes": list(concerned)}

@@ -1,12 +1,13 @@
 """The one rule of `prepare=auto`.
 
-A step is tried when a check calls for it, and kept only if it removes most of what that check saw and makes no other
-check worse. Otherwise the rows stay as they were, and the symptom becomes a finding.
+A step is tried when its check calls for it. It is kept if that check then sees at most half of what it saw, and if the
+step passes its own test of harm, where it declares one (`PreprocessingRule.harm`). No other check is consulted.
+Otherwise the rows stay as they were, and the symptom becomes a finding. A step that the options ask for is not tested.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,14 @@ class AppliedStep:
     """What called for it; None if the options did."""
 
 
+class Override(NamedTuple):
+    """The other reading of one step, for a refit that measures the edges at stake."""
+
+    step: str
+    taken: bool
+    """If true, it is kept whenever its check calls for it. If false, it is left out even if the options ask for it."""
+
+
 @dataclass(frozen=True)
 class Pipeline:
     stats: ColumnStatistics
@@ -39,6 +48,7 @@ class Pipeline:
     taken: tuple[AppliedStep, ...] = ()
     refused: tuple[tuple[str, str], ...] = ()
     """The steps that were tried and not kept, each with the reason."""
+    override: Override | None = None
 
     def after(self, name: str, proposal: Proposal, seen: str | None) -> "Pipeline":
         rows = self.stats.rows.after(proposal.step, self.stats.pool)
@@ -57,6 +67,8 @@ class Pipeline:
 def decided(pipeline: Pipeline, rules: Iterable[PreprocessingRule], options: SampleOptions) -> Pipeline:
     for rule in rules:
         pipeline.stats.pool.check()
+        if pipeline.override == Override(rule.name, taken=False):
+            continue
         if (proposal := rule.requested(pipeline.stats, options)) is not None:
             pipeline = pipeline.after(rule.name, proposal, None)
         if may_try(rule, options) and (symptom := rule.check(pipeline.stats)) is not None:
@@ -118,6 +130,8 @@ def _tried(pipeline: Pipeline, rule: PreprocessingRule, symptom: Symptom[Any], o
     if (proposal := rule.propose(pipeline.stats, symptom, options)) is None:
         return pipeline
     trial = pipeline.after(rule.name, proposal, symptom.seen)
+    if pipeline.override == Override(rule.name, taken=True):
+        return trial
     if _size(rule.check(trial.stats)) > _MOST_LEFT * symptom.size:
         reason: str | None = "It left most of this."
     else:

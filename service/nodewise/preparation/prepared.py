@@ -9,7 +9,6 @@ from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.case import Case
 from nodewise.diagnostics.checks.columns import column_findings
 from nodewise.diagnostics.checks.gaps import never_together_finding
-from nodewise.diagnostics.report import checks_of_rows
 from nodewise.diagnostics.statistics import ColumnStatistics
 from nodewise.errors import InputError, option_error
 from nodewise.estimation.data.covariance import from_covariance
@@ -19,23 +18,22 @@ from nodewise.estimation.data.sample import Sample, from_rows
 from nodewise.estimation.design import NO_PAIRS, Design
 from nodewise.estimation.models import model_of
 from nodewise.estimation.models.base import NodeModel
-from nodewise.estimation.network import Network, estimate
-from nodewise.estimation.selection.auto import Auto
+from nodewise.estimation.network import Network
 from nodewise.estimation.transforms.imputation import Imputation
 from nodewise.findings import Finding, counted, listed, quoted
 from nodewise.preparation import account
 from nodewise.preparation.account import with_leftovers
 from nodewise.preparation.allowance import allowed_for
-from nodewise.preparation.decision import AppliedStep, Pipeline, adjusted, decided
+from nodewise.preparation.decision import AppliedStep, Override, Pipeline, adjusted, decided
 from nodewise.preparation.requirements import design_of, settings_of
 from nodewise.preparation.rule import PreprocessingRule
-from nodewise.preparation.steps import COMPLETION, READING, REPAIRS, missing_cells
+from nodewise.preparation.steps import COMPLETION, READING, REPAIRS, missing_cells, row_weights
 from nodewise.preparation.steps.groups import WithinGroups
 from nodewise.preparation.steps.missing_cells import usable_rows
 from nodewise.runtime.context import Context
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.network import SampleOptions
-from nodewise.schemas.result import Result
+from nodewise.schemas.result import PreparationStep, Result
 from nodewise.tables.table import Table
 
 
@@ -71,30 +69,20 @@ class Prepared:
 
     def case(self, network: Network, pool: Pool) -> Case:
         options, table = self.options, self.table
-        tried = {each.name for each in self.taken}.union(dict(self.pipeline.refused if self.pipeline else ()))
-        transform = "rank" if "normal_scores" in tried else "none" if options.transform == "auto" else options.transform
-        return Case(network, table.names, table.values, table.row_name, transform, options.prepares, pool)
+        return Case(network, table.names, table.values, table.row_name, options.transform, options.prepares, pool)
 
     def with_leftovers(self, findings: Sequence[Finding]) -> list[Finding]:
         return list(findings) if self.pipeline is None else with_leftovers(findings, self.pipeline, self.options)
 
-    def checked(self, network: Network | None, pool: Pool) -> list[Finding]:
-        """Return `findings` and all that is still wrong with the rows, judged by this network or the default one."""
-        if self.stats is None:
-            return self.findings
-        network = network or estimate(self.model, Auto(), "or", pool)
-        verdicts = checks_of_rows(self.case(network, pool), self.stats)
-        return self.with_leftovers([*self.findings, *(each.finding for each in verdicts if each.finding)])
-
-    def result(self) -> Result:
-        """Return the fields that every result starts with."""
+    def result(self, preparation: list[PreparationStep] | None = None) -> Result:
+        """Return the fields that every result starts with. `preparation` has the steps with their edges at stake."""
         return {
             "estimand": account.estimand(self.taken),
             "names": list(self.table.names),
             "n_samples": self.sample.n,
             "settings": settings_of(self.options),
             "input": self.table.reading,
-            "preparation": account.steps_taken(self.taken, self.table.names),
+            "preparation": preparation or account.steps_taken(self.taken, self.table.names),
         }
 
 
@@ -120,10 +108,17 @@ def prepare(table: Table, options: SampleOptions, context: Context) -> Prepared:
 
 
 def prepared_rows(
-    table: Table, options: SampleOptions, context: Context, completion: Sequence[PreprocessingRule] = COMPLETION
+    table: Table,
+    options: SampleOptions,
+    context: Context,
+    completion: Sequence[PreprocessingRule] = COMPLETION,
+    override: Override | None = None,
 ) -> tuple[Pipeline, list[Finding]]:
     """Take the steps, and also return the findings about the rows that were dropped."""
-    pipeline, dropped = read_rows(table.rows(), table, options, context)
+    rows = table.rows()
+    if override == Override(row_weights.SAMPLING.name, taken=False):
+        rows = replace(rows, weights=None)  # the rows have them from the start
+    pipeline, dropped = read_rows(rows, table, options, context, override)
     pipeline = decided(pipeline, REPAIRS, options)
     if options.prepares and table.first("group") is not None:
         pipeline = replace(pipeline, stats=pipeline.stats.of(pipeline.stats.rows.after(WithinGroups(), context.pool)))
@@ -131,11 +126,13 @@ def prepared_rows(
     return allowed_for(pipeline, options), dropped
 
 
-def read_rows(rows: Rows, table: Table, options: SampleOptions, context: Context) -> tuple[Pipeline, list[Finding]]:
+def read_rows(
+    rows: Rows, table: Table, options: SampleOptions, context: Context, override: Override | None = None
+) -> tuple[Pipeline, list[Finding]]:
     """Take the first steps, and drop the rows that are then too incomplete, with findings about them."""
     rows = replace(rows, coarse_readings=options.allows_for_coarse_readings)
     stats = ColumnStatistics(rows, table.names, context.pool.silent(), table.complete)
-    pipeline = decided(Pipeline(stats), READING, options)
+    pipeline = decided(Pipeline(stats, override=override), READING, options)
     stats, dropped = usable_rows(pipeline.stats, table, options, context.limits)
     return replace(pipeline, stats=stats), dropped
 

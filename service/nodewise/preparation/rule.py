@@ -112,6 +112,6 @@ class PreprocessingRule:
     open_to: Callable[[SampleOptions], bool] = lambda options: True
     """Whether the options leave this step to the checks."""
     harm: Callable[[ColumnStatistics, ColumnStatistics, Proposal], str | None] = lambda before, after, proposal: None
-    """Says in a sentence which other check the step makes worse, if any."""
+    """Says in a sentence what harm the step does to the rows, if any. That refuses it."""
     warns_if_closed: bool = False
     """Whether the check still makes a finding where the options rule the step out, since nothing else would."""

@@ -19,6 +19,9 @@ class PreparationStep(TypedDict):
     """What was seen, what was done, and how to undo it."""
     method: str
     """What was done, for a paper's methods."""
+    edges_at_stake: NotRequired[int | None]
+    """For a step that changes the question: how many edges change beyond chance without it. Null if that was not
+    measured, as with `diagnostics=false`. Wide tables estimate it from a part."""
 
 
 class Result(TypedDict):

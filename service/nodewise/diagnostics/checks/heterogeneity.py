@@ -10,7 +10,7 @@ from nodewise.arrays import Floats, Indices, Singles
 from nodewise.diagnostics import critical
 from nodewise.diagnostics.case import Verdict, worst_first
 from nodewise.diagnostics.checks.batches import uneven_spread
-from nodewise.diagnostics.checks.dependence import sorted_columns
+from nodewise.diagnostics.remedies import sort_key, without_shifts
 from nodewise.diagnostics.residuals import ResidualStatistics
 from nodewise.diagnostics.shapes import Shapes, shapes_of
 from nodewise.findings import Finding, listed, quoted
@@ -77,26 +77,25 @@ def heterogeneity(fit: ResidualStatistics) -> Verdict:
     splits = _splits_of(components.standard)
     drift = max(np.abs(columns.drift).max(), np.abs(components.drift).max())
     figures = {"heterogeneity": {"split_shares": [split.share for split in splits], "largest_drift": float(drift)}}
-    parts, nodes = [], []
+    parts, nodes, causes, conditions = [], [], [], []
     grouped = _grouped_component(components, splits, filled) or _grouped_columns(fit, filled)
     if grouped and not _marked_by_a_node(fit, grouped.nodes):
         nodes = case.named(grouped.nodes)
         parts.append(_about_groups(fit, nodes, grouped.scores, grouped.split))
-    if (
-        drift > _LEAST_DRIFT
-        and len(drifting := _drifting(fit, components, filled))
-        and not len(sorted_columns(fit.stats))
-    ):
+        causes.append(1.0 * (grouped.scores >= grouped.split.ordered[grouped.split.below]))
+    if drift > _LEAST_DRIFT and len(drifting := _drifting(fit, components, filled)) and sort_key(fit.stats) is None:
         names = case.named(drifting)
+        causes.append(1.0 * fit.examined)
         nodes = list(dict.fromkeys(nodes + names))
         parts.append(
             f"The level of {listed(names)} changes from the first rows to the last (correlation with row order up "
-            f"to {drift:.2f}). Columns that shift together get edges for that reason alone: name a column of times or "
-            "batches in covariates."
+            f"to {drift:.2f}). Columns that shift together get edges for that reason alone. If a column holds times or "
+            "batches, name it in covariates."
         )
     for column in fit.stats.rows.with_role("covariate"):
         if column.variable.levels and len(uneven := uneven_spread(fit.stats, column)):
             nodes = list(dict.fromkeys(nodes + case.named(uneven)))
+            conditions.append(column.values[fit.examined])
             parts.append(
                 f"The rows pool several conditions ({quoted(column.variable.name)}) that differ in spread too, most in "
                 f"{listed(case.named(uneven))}. Only their levels were adjusted for, so the pooled network may hold in "
@@ -104,7 +103,8 @@ def heterogeneity(fit: ResidualStatistics) -> Verdict:
             )
     if not parts:
         return Verdict(figures)
-    return Verdict(figures, Finding(code="heterogeneity", severity="warning", message=" ".join(parts), nodes=nodes))
+    finding = Finding(code="heterogeneity", severity="warning", message=" ".join(parts), nodes=nodes)
+    return Verdict(figures, finding, without_shifts(fit.stats, causes, conditions))
 
 
 def _marked_by_a_node(fit: ResidualStatistics, nodes: Indices) -> bool:
@@ -187,7 +187,7 @@ def _about_groups(fit: ResidualStatistics, names: list[str], scores: Singles, sp
     return (
         f"The rows fall into at least two groups, which differ most in {listed(names)}; the smaller holds "
         f"{len(smaller) / n:.0%} of them, among them {examples}. Pooled groups create edges that hold in neither. "
-        "Name a column that marks them in covariates, or fit each group on its own; difference compares groups."
+        "If a column marks them, name it in covariates, or compare its groups with the analysis difference."
     )
 
 

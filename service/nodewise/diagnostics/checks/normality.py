@@ -37,9 +37,9 @@ def normality(fit: ResidualStatistics) -> Verdict:
         f"{listed(names)}. The {what} of {quoted(names[0])} have skew {shapes.skew[worst]:.1f} and excess kurtosis "
         f"{shapes.kurtosis[worst]:.1f}, where Gaussian ones have 0. Edges may then be missed or invented. "
     ) + (
-        f"Try {advice}, and compare the graphs."
+        f"Try {advice}, which takes normal scores if they make the relations straighter."
         if advice
-        else "No transform mends this: the stability analysis shows which of these columns' edges hold."
+        else "The stability analysis shows which of these columns' edges hold."
     )
     return Verdict(
         figures,

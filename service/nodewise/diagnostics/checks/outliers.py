@@ -6,8 +6,9 @@ import numpy as np
 
 from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics import critical
-from nodewise.diagnostics.case import Case, Verdict, worst_first
+from nodewise.diagnostics.case import Case, Remedy, Verdict, worst_first
 from nodewise.diagnostics.residuals import ResidualStatistics, transform_advice
+from nodewise.diagnostics.statistics import MOST_ROWS
 from nodewise.findings import Finding, counted, listed, quoted
 from nodewise.runtime.chunks import for_kernel, over_chunks
 from nodewise.runtime.compiled import kernel
@@ -53,7 +54,9 @@ def outliers(fit: ResidualStatistics) -> Verdict:
     message = _message(case, entries, len(rows), names, transform_advice(fit, concerned))
     harmless = shares.max() < _HARMLESS_SHARE
     finding = Finding(code="outliers", severity="info" if harmless else "warning", message=message, nodes=names)
-    return Verdict({"outliers": {"count": len(rows), "rows": entries}}, finding)
+    # In a long table, the rows that are examined would miss most of them.
+    remedy = Remedy(lambda given: given.take(np.flatnonzero(scores == 0)), all_rows=True) if n > MOST_ROWS else None
+    return Verdict({"outliers": {"count": len(rows), "rows": entries}}, finding, remedy)
 
 
 def _largest(sizes: Floats) -> Indices:

@@ -49,7 +49,7 @@ def sample_size(case: Case) -> Verdict:
     if len(crowded):
         parts.append(
             f"{sample.n:,} rows are too few to choose reliably as many neighbours as {listed(case.named(crowded))} "
-            f"have (up to {degrees[crowded].max():,}); a higher penalty gives fewer."
+            f"have (up to {degrees[crowded].max():,})."
         )
     if len(entangled):
         parts.append(

@@ -6,6 +6,7 @@ from nodewise.arrays import Floats, Indices, Mask, Singles
 from nodewise.diagnostics import critical
 from nodewise.diagnostics.case import Verdict, worst_first
 from nodewise.diagnostics.relations import MOST_NEIGHBOURS_TRIED
+from nodewise.diagnostics.remedies import without_curves
 from nodewise.diagnostics.residuals import ResidualStatistics, transform_advice
 from nodewise.diagnostics.shapes import Shapes
 from nodewise.findings import Finding, counted, listed, quoted
@@ -52,7 +53,8 @@ def nonlinearity(fit: ResidualStatistics) -> Verdict:
         + (f"For a curve that only rises or only falls, try {advice}; for" if advice else "For")
         + " a U shape, add the squared column to the data."
     )
-    return Verdict(figures, Finding(code="nonlinearity", severity="warning", message=message, nodes=concerned))
+    finding = Finding(code="nonlinearity", severity="warning", message=message, nodes=concerned)
+    return Verdict(figures, finding, without_curves(fit, ends[:, 0], ends[:, 1]))
 
 
 def _square_links(fit: ResidualStatistics) -> tuple[Mask, Mask]:

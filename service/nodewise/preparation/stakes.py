@@ -1,0 +1,206 @@
+"""What each step and each finding is worth, as the number of edges that change under the other reading.
+
+The other reading of a step is the same request without it. That of a finding is the same request with the step for it
+or, where there is none, the rows with the flaw removed. Both graphs are the default rule's, whatever the request's.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from nodewise.diagnostics.case import Remedy, Verdict
+from nodewise.diagnostics.report import checks_of_rows
+from nodewise.errors import InputError
+from nodewise.estimation.data.missing import TooFewSharedRows
+from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.data.sample import from_rows
+from nodewise.estimation.design import Design
+from nodewise.estimation.models import model_of
+from nodewise.estimation.network import Network, estimate
+from nodewise.estimation.pairs import ends_of
+from nodewise.estimation.selection.auto import Auto
+from nodewise.findings import Code, Finding, quoted
+from nodewise.preparation import account
+from nodewise.preparation.decision import Override
+from nodewise.preparation.prepared import Prepared, prepared_rows
+from nodewise.preparation.rule import PreprocessingRule
+from nodewise.preparation.steps import RULES, missing_cells
+from nodewise.runtime.context import Context
+from nodewise.schemas.network import SampleOptions
+from nodewise.schemas.result import PreparationStep
+
+LEAST_EDGES, LEAST_SHARE = 3, 0.1
+"""A finding is a warning if this many edges are at stake, and this share of the graph's."""
+LEAST_PROBABILITY_CHANGE = 0.5
+"""An edge comes or goes beyond chance if its posterior probability moves this far. Any change to the rows takes a few
+doubtful pairs across the cut, but moves them less."""
+_MOST_NODES, _TARGETS = 500, 40
+"""Among more nodes, only the edges of a few are estimated again, and their count is scaled up."""
+
+
+class Stake(NamedTuple):
+    edges: int
+    matters: bool
+    clause: str
+    """Says how many edges change, and which is the strongest."""
+
+
+class Assessment(NamedTuple):
+    findings: list[Finding]
+    preparation: list[PreparationStep]
+
+
+def checked(prepared: Prepared, network: Network | None, context: Context) -> Assessment:
+    """Return the steps, and all that is still wrong with the rows, judged by this network or the default one."""
+    if prepared.stats is None:
+        return Assessment(prepared.findings, [])
+    network = network or estimate(prepared.model, Auto(), "or", context.pool.silent())
+    return assessed(
+        prepared, network, checks_of_rows(prepared.case(network, context.pool.silent()), prepared.stats), context
+    )
+
+
+def assessed(prepared: Prepared, network: Network, verdicts: Sequence[Verdict], context: Context) -> Assessment:
+    """Give `edges_at_stake` to the steps that change the question, and to the findings about assumptions."""
+    findings = [*prepared.findings, *(each.finding for each in verdicts if each.finding)]
+    if prepared.pipeline is None:
+        return Assessment(findings, [])
+    remedies = {each.finding["code"]: each.remedy for each in verdicts if each.finding and each.remedy}
+    refits = _Refits(prepared, network, Context(context.pool.silent(), context.limits), remedies)
+    steps = account.steps_taken(prepared.taken, prepared.table.names)
+    for step in steps:
+        if "edges_at_stake" in step and (stake := refits.without(step["step"])) is not None:
+            step["edges_at_stake"] = stake.edges
+            step["message"] += f" Without this step, {stake.clause}."
+    findings = account.with_leftovers(findings, prepared.pipeline, prepared.options, measured=refits.measured)
+    return Assessment(findings, steps)
+
+
+@dataclass(frozen=True)
+class _Refits:
+    prepared: Prepared
+    network: Network
+    context: Context
+    remedies: Mapping[Code, Remedy]
+    _stakes: dict[Remedy, Stake | None] = field(default_factory=dict)
+
+    def without(self, step: str) -> Stake | None:
+        options = self.prepared.options
+        options = options.model_copy(update={"skip_steps": [*(options.skip_steps or ()), step]})
+        return self._stake(lambda: (self._whole, self._prepared(options, Override(step, taken=False))))
+
+    def measured(self, finding: Finding, rules: Sequence[PreprocessingRule]) -> Finding:
+        """`rules` are the steps for this finding that were not taken. What cannot be measured keeps its severity."""
+        remedy, stakes = self.remedies.get(finding["code"]), []
+        for rule in rules:
+            if (stake := self._with(rule, has_remedy=remedy is not None)) is not None:
+                stakes.append((stake, f"With the step {rule.name}"))
+        if not stakes and remedy is not None and (stake := self._remedied(remedy)) is not None:
+            stakes.append((stake, "With this flaw removed"))
+        if not stakes:
+            return finding
+        stake, reading = max(stakes)
+        return {
+            **finding,
+            "severity": "warning" if stake.matters else "info",
+            "message": f"{finding['message']} {reading}, {stake.clause}.",
+            "edges_at_stake": stake.edges,
+        }
+
+    def _with(self, rule: PreprocessingRule, has_remedy: bool) -> Stake | None:
+        """Open the options to this step alone. One that fails its own tests is imposed only for want of a remedy."""
+        options, pipeline = self.prepared.options, self.prepared.pipeline
+        assert pipeline is not None
+        if has_remedy and rule.name in dict(pipeline.refused):
+            return None
+        skipped: set[str] = set(options.skip_steps or ())
+        if not options.prepares:
+            skipped |= {"coarse_readings", *(each.name for each in RULES)}
+        if self.prepared.table.complete:
+            skipped.discard(missing_cells.RULE.name)  # the step may make the first gaps
+        changes = {"prepare": "auto", "skip_steps": sorted(skipped - {rule.name})}
+        opened = options.model_copy(update=changes | ({} if rule.open_to(options) else {"transform": "auto"}))
+        override = None if has_remedy else Override(rule.name, taken=True)
+        return self._stake(lambda: (self._whole, self._prepared(opened, override, needs=rule.name)))
+
+    def _remedied(self, remedy: Remedy) -> Stake | None:
+        def graphs() -> tuple[Network, Network]:
+            rows = self.prepared.sample.rows if remedy.all_rows else self._examined
+            before = self._whole if rows is self.prepared.sample.rows else self._part
+            return before, self._graph(remedy.apply(rows))
+
+        if remedy not in self._stakes:
+            self._stakes[remedy] = self._stake(graphs)
+        return self._stakes[remedy]
+
+    def _prepared(self, options: SampleOptions, override: Override | None, needs: str | None = None) -> Network | None:
+        pipeline = prepared_rows(self.prepared.table, options, self.context, override=override)[0]
+        is_other = needs is None or any(each.name == needs for each in pipeline.taken)
+        return self._graph(pipeline.stats.rows) if is_other else None
+
+    @cached_property
+    def _design(self) -> Design:
+        design, stats = self.prepared.sample.design, self.prepared.stats
+        assert stats is not None
+        if design.targets is not None or stats.count <= _MOST_NODES:
+            return design
+        pilots = stats.pilots(stats.linear.nonzero()[0], _TARGETS)
+        return replace(design, targets=np.isin(np.arange(len(stats.names)), pilots))
+
+    @cached_property
+    def _examined(self) -> Rows:
+        rows, stats = self.prepared.sample.rows, self.prepared.stats
+        assert stats is not None
+        return rows if len(stats.examined) == len(rows) else rows.take(stats.examined)
+
+    @cached_property
+    def _whole(self) -> Network:
+        if self.network.choice.posterior is not None and self._design is self.prepared.sample.design:
+            return self.network
+        return self._graph(self.prepared.sample.rows)
+
+    @cached_property
+    def _part(self) -> Network:
+        return self._graph(self._examined)
+
+    def _graph(self, rows: Rows) -> Network:
+        pool = self.context.pool
+        return estimate(model_of(from_rows(rows, self._design, pool), pool), Auto(), self.network.rule, pool)
+
+    def _stake(self, graphs: Callable[[], tuple[Network, Network | None]]) -> Stake | None:
+        try:
+            given, other = graphs()
+        except (InputError, TooFewSharedRows):  # the other reading leaves no table that can be fitted
+            return None
+        if other is None:
+            return None
+        in_part = self._design is not self.prepared.sample.design
+        return _compared(
+            given, other, self.prepared.table.names, 1 - (1 - _TARGETS / given.sample.p) ** 2 if in_part else 1
+        )
+
+
+def _compared(given: Network, other: Network, names: Sequence[str], share: float) -> Stake:
+    """Count the edges that come, go or change sign. The graphs cover this share of all pairs."""
+    keys = np.union1d(given.edges.keys, other.edges.keys)
+    weights, probabilities = np.zeros((2, 2, len(keys)))
+    for at, network in enumerate((given, other)):
+        assert network.choice.posterior is not None
+        weights[at, keys.searchsorted(network.edges.keys)] = network.refit.weights
+        probabilities[at] = network.choice.posterior.of(keys)
+    moved = (weights == 0).any(axis=0) & (np.ptp(probabilities, axis=0) > LEAST_PROBABILITY_CHANGE)
+    changed = moved | (weights.prod(axis=0) < 0)
+    if not (count := int(changed.sum())):
+        return Stake(0, False, "no edge changes beyond chance")
+    strongest = int(np.argmax(np.abs(weights).max(axis=0) * changed))
+    pair = " and ".join(quoted(names[end[strongest]]) for end in ends_of(keys, len(names)))
+    before, after = weights[:, strongest]
+    fate = f"goes from {before:.2f} to {after:.2f}" if before else f"appears, at {after:.2f}"
+    fate = fate if after else f"disappears, from {before:.2f}"
+    edges = round(count / share)
+    many = f"{'' if share == 1 else 'about '}{edges:,} edges change beyond chance: the strongest, between {pair},"
+    clause = f"{many if edges > 1 else f'one edge changes beyond chance: that between {pair}'} {fate}"
+    return Stake(edges, count >= max(LEAST_EDGES, LEAST_SHARE * len(given.edges.keys)), clause)
