@@ -3,12 +3,18 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from nodewise.arrays import Floats
 
 Type = Literal["continuous", "ordinal", "binary", "categorical", "count"]
-Role = Literal["node", "label", "design", "covariate", "subject", "day", "time", "group", "weight"]
+Role = Literal["node", "label", "design", "covariate", "subject", "day", "time", "group", "weight", "between"]
 """A `label` is text that was set aside, and a `design` column is named like a batch. Either is adjusted for only if
-the step `covariates` takes it, while a `covariate` always is."""
+the step `covariates` takes it, while a `covariate` always is. A `between` column differs only between subjects, so
+that centring within them leaves nothing of it."""
+
+ROWS_TO_CENTRE = 5
+"""With fewer rows for the median subject, centring would erase the traits and leave too little."""
 
 
 class Variable(NamedTuple):
@@ -25,3 +31,10 @@ class Column:
 
     variable: Variable
     values: Floats
+
+    @property
+    def calls_for_centring(self) -> bool:
+        """For subjects. Their type is continuous where they are clusters whose numbers might yet be amounts."""
+        absent = np.isnan(self.values)
+        sizes = np.append(np.unique(self.values[~absent], return_counts=True)[1], np.ones(absent.sum()))
+        return self.variable.type == "categorical" and bool(np.median(sizes) >= ROWS_TO_CENTRE)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Mapping
-from functools import lru_cache
 
 import numpy as np
 
@@ -10,28 +9,20 @@ from nodewise.arrays import Floats, Indices
 from nodewise.errors import option_error
 from nodewise.findings import counted, listed, quoted
 from nodewise.limits import LEAST_ROWS
+from nodewise.schemas.temporal import TemporalOptions
 from nodewise.schemas.variables import ROLE_OPTIONS, VariableOptions
+from nodewise.tables.bookkeeping import meaning_of
 from nodewise.tables.columns import Columns
 from nodewise.tables.grid import Labels
 from nodewise.tables.levels import Coded
 from nodewise.tables.roles import is_id
-from nodewise.tables.times import Stamps, classes_of, orders_rows, unwound
+from nodewise.tables.structure import Factor, Structure, one_axis
+from nodewise.tables.times import DAY, Stamps, classes_of, is_sorted, orders_rows, unwound
 from nodewise.tables.types import FEW_LEVELS, Typed, as_asked, in_words
 from nodewise.variables import Column, Role, Type, Variable
 
 MOST_CLASSES = 1_000
 
-_NUMBER = r"(?:[\s_.-]?(?:id|no|nr|num|number|code|var|index|name|#)\.?)?"
-_NAMED = re.compile(
-    rf"(?i)(?P<design>(?:(?:.*[\s_.-])?(?:batch|plate|flowcell)|(?:study|seq|sequencing)[\s_.-]?(?:site|run|cent(?:er|re))"
-    rf"|run|site|lane|chip|slide|lab|scanner|cent(?:er|re)){_NUMBER})"
-    rf"|(?P<person>(?:id|pid|uid|ppn?|sub|subj|subject|participant|respondent|person|patient|individual|user|donor|animal"
-    rf"|mouse|record){_NUMBER}|usubjid)"
-    rf"|(?P<cluster>.*[\s_.-]id|(?-i:.*[a-z]I[dD])|(?:fam|family|pair|household)id)"
-    rf"|(?P<day>(?:(?:study|diary)[\s_.-]?)?day{_NUMBER}|(?!.*birth)(?:.*[\s_.-])?date)"
-    rf"|(?P<time>(?:beep|wave|time|time[\s_.-]?point|occasion|visit|session|prompt|week|month|year|hour){_NUMBER}"
-    rf"|(?:.*[\s_.-])?(?:timestamp|date[\s_.-]?time))"
-)
 _MORE_THAN_A_RATING = 12
 
 
@@ -64,10 +55,8 @@ def side_columns(
     for at, name in enumerate(
         columns.names.unique if options.prepares and (columns.grid.header or columns.further) else ()
     ):
-        if (hint := _hint(name)) and at not in taken and at not in found:
+        if (hint := meaning_of(name)) and at not in taken and at not in found:
             hints.setdefault(hint, []).append(at)
-    if not hints and not found:
-        return found, []
     for at in hints.get("design", ()):
         cells = columns.cells(at)
         coded = Coded.of(cells, MOST_CLASSES)
@@ -76,14 +65,113 @@ def side_columns(
     if "subject" not in named.values():
         found |= _subject(columns, hints.get("person", []), hints.get("cluster", []))
     days, times = hints.get("day", []), hints.get("time", [])
-    found |= _day_and_time(columns, found, days, times)
-    return found, _counting_again(columns, found, [at for at in days + times if at not in found])
+    if not options.prepares or columns.grid.flipped:
+        found |= _day_and_time(columns, found, days, times)
+        return found, _counting_again(columns, found, [at for at in days + times if at not in found])
+    groups = _with_role(found, "group")
+    structure = Structure.of(columns, {*taken, *found}, {*days, *times}, groups, isinstance(options, TemporalOptions))
+    unit = structure.subject() if _with_role(found, "subject") is None else None
+    if unit is not None:
+        factor, is_sure = unit
+        variable = Variable(columns.name(factor.at), "categorical" if is_sure else "continuous", role="subject")
+        found[factor.at] = Column(variable, np.where(factor.codes < len(factor.sizes), factor.codes, np.nan))
+    counters = _place_in_time(structure, found, days, times)
+    if unit is not None and found[unit[0].at].calls_for_centring and _may_centre(options):
+        lost = _constant_within(structure, unit[0], {*taken, *found, *counters})
+        if len(set(columns.variables) - {*found, *counters, *lost}) >= 2:
+            found |= lost
+        else:  # Centring would leave no network.
+            found[unit[0].at] = Column(variable._replace(type="continuous"), found[unit[0].at].values)
+    return found, counters
 
 
-@lru_cache(maxsize=1024)
-def _hint(name: str) -> str | None:
-    found = _NAMED.fullmatch(name) if len(name) <= 60 else None
-    return None if found is None else found.lastgroup
+def _may_centre(options: VariableOptions) -> bool:
+    """`temporal` centres too, but has a network between subjects for the columns that this loses."""
+    return (
+        not isinstance(options, TemporalOptions)
+        and vars(options).get("subject_level") == "auto"
+        and "subjects" not in options.named("skip_steps")
+    )
+
+
+def _constant_within(structure: Structure, unit: Factor, settled: Collection[int]) -> dict[int, Column]:
+    """The would-be nodes that differ only between subjects, of which centring leaves nothing."""
+    columns, rows = structure.columns, np.argsort(unit.codes, kind="stable")[: unit.sizes.sum()]
+    starts, head = unit.sizes.cumsum() - unit.sizes, columns.grid.values[rows[: unit.sizes[0]]]
+    suspects = set(np.flatnonzero(~(np.fmax.reduce(head) > np.fmin.reduce(head))).tolist()) - set(settled)
+    lost = {}
+    for at in sorted(at for at in suspects if columns.aside.get(at) in (None, "text or dates")):
+        cells = columns.cells(at)
+        coded = Coded.of(cells, FEW_LEVELS) if cells.has_words else None
+        values = coded.values if coded else cells.values
+        low, high = np.fmin.reduceat(values[rows], starts), np.fmax.reduceat(values[rows], starts)
+        if not (high > low).any() and np.fmax.reduce(high) > np.fmin.reduce(low):
+            lost[at] = Column(
+                Variable(columns.name(at), "categorical" if coded else "continuous", role="between"), values
+            )
+    return lost
+
+
+def _with_role(found: Mapping[int, Column], role: Role) -> Floats | None:
+    return next((column.values for column in found.values() if column.variable.role == role), None)
+
+
+def _place_in_time(structure: Structure, found: dict[int, Column], days: list[int], times: list[int]) -> list[int]:
+    """Add the day and the time to `found`, and return the columns that only count them once more."""
+    columns, subjects = structure.columns, _with_role(found, "subject")
+    given = _with_role(found, "day") is not None or _with_role(found, "time") is not None
+    if not (structure.factors or days or times or given):
+        return []
+    nobody = np.zeros(len(columns.grid.values), np.int64)
+    classes = nobody if subjects is None else classes_of(subjects, nobody)
+    for clock in structure.clocks(classes):
+        if clock.at not in days + times and clock.stamps:
+            (times if clock.stamps.has_clock else days).append(clock.at)
+    placed, years = _day_and_time(columns, found, days, times), []
+    by_day = {at: each for at, each in placed.items() if each.variable.role == "day"}
+    placed = by_day if not given and _tell_apart(by_day, classes, 1.0) else placed
+    if not given and (axes := structure.axes(classes)):
+        outer, inner = axes
+        through_years = one_axis(outer, inner) if outer else None
+        if through_years is not None or not _tell_apart(placed, classes, 0.9):
+            values = inner.times if through_years is None else through_years
+            placed = {inner.at: Column(Variable(columns.name(inner.at), role="time"), values)}
+            if outer and outer.stamps and through_years is None:
+                placed[outer.at] = Column(Variable(columns.name(outer.at), role="day"), outer.stamps.days)
+            elif outer:
+                years = [outer.at]
+    found |= placed
+    named = _counting_again(columns, found, [at for at in days + times if at not in found])
+    return [*years, *named, *_counters(structure, found, classes)]
+
+
+def _tell_apart(placed: Mapping[int, Column], classes: Indices, share: float) -> bool:
+    for column in placed.values():
+        classes = classes_of(classes, column.values)
+    return bool(placed) and classes.max() + 1 >= share * len(classes)
+
+
+def _counters(structure: Structure, found: Mapping[int, Column], subjects: Indices) -> list[int]:
+    """Under any name, the columns that number each subject's rows or days, or each day's rows, from the start."""
+    day, time = _with_role(found, "day"), _with_role(found, "time")
+    if not (keys := [values for values in (time, day) if values is not None]):
+        return []
+    if day is None and any(each.at in found and each.stamps and each.stamps.has_clock for each in structure.factors):
+        day = keys[0] // DAY
+    order, counters = np.lexsort(keys), []
+    by_day = subjects if day is None else classes_of(subjects, day)
+    for each in structure.factors:
+        if each.at in found or not each.is_counter or each.levels[0] > 1 or len(each.levels) < 3:
+            continue
+        values = each.times[order]
+        if np.nanmedian(values[np.unique(subjects[order], return_index=True)[1]]) > 1:
+            continue  # Years of age or of experience rise with time too, each from its own start.
+        if len(each.levels) > 2 * np.bincount(subjects).max():
+            continue
+        counts_days = day is not None and classes_of(subjects, each.codes).max() == by_day.max()
+        if is_sorted(values, by_day[order], strictly=True) or (counts_days and is_sorted(values, subjects[order])):
+            counters.append(each.at)
+    return counters
 
 
 def named_column(columns: Columns, at: int, role: Role, asked: Type | None, options: VariableOptions) -> Column:
@@ -129,7 +217,7 @@ def _covariate(columns: Columns, at: int, asked: Type | None, options: VariableO
     name, cells = columns.name(at), columns.cells(at)
     typed = as_asked(name, cells, asked, options) if asked else in_words(cells, options, MOST_CLASSES)
     if not asked and not typed and _whole(cells.values) and not cells.has_words:
-        coded = Coded.of(cells, MOST_CLASSES if _hint(name) in ("design", "person", "cluster") else 2)
+        coded = Coded.of(cells, MOST_CLASSES if meaning_of(name) in ("design", "person", "cluster") else 2)
         typed = Typed.of("categorical", coded) if coded else None
     if typed and typed.coded and (asked or len(typed.coded.levels) <= max(typed.coded.known / 2, 2)):
         return typed.column(name, "covariate")

@@ -15,6 +15,9 @@ DAY = 86_400
 
 _EPOCH = datetime(1970, 1, 1)
 _LATEST = 1e20
+_UNIX_SECONDS = (1.2e9, 2.2e9)
+"""From 2008 to 2039. Few amounts stay within so narrow a range."""
+_MONTHS = re.findall(r"\w+", "january february march april may june july august september october november december")
 _CLOCK = r"(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?(?: [a-z]{3,4}[-+\d:]*)?"
 _WRITTEN = re.compile(
     rf"(?i)(?:(?P<date>\d{{1,4}}[-/. ]?(?:\d{{1,2}}|[a-z]{{3,9}})[-/. ]?\d{{1,4}}),?(?: +|$))?(?:{_CLOCK})?"
@@ -50,6 +53,9 @@ class Stamps:
 def _seconds_of(cells: Labels) -> Floats | None:
     """Dates and clock times as seconds since 1970 or since midnight. None for anything else."""
     numbers = cells.values[np.isfinite(cells.values)]
+    for unit in (1, 1_000) if len(numbers) and not cells.has_words else ():
+        if _UNIX_SECONDS[0] * unit < numbers.min() and numbers.max() < _UNIX_SECONDS[1] * unit:
+            return cells.values / unit if np.ptp(numbers) > DAY * unit else None
     if len(numbers) and not ((numbers > 1900_00_00) & (numbers < 2200_00_00)).all():
         return None
     rows = np.flatnonzero(~np.isnan(cells.values) | (False if cells.codes is None else cells.codes > 0))
@@ -70,6 +76,10 @@ def _steps_of(cells: Labels) -> Floats | None:
     coded = Coded.of(cells, 1000) if cells.has_words else None
     if coded is None:
         return None if cells.has_words or (np.abs(cells.values) > _LATEST).any() else cells.values
+    if are_months(coded.levels):
+        return coded.standing_for(
+            [1 + [month[:3] for month in _MONTHS].index(level[:3].lower()) for level in coded.levels]
+        )
     numbers = [re.findall(r"\d+", level) for level in coded.levels]
     if all(len(found) == 1 for found in numbers) and len({re.sub(r"\d+", "", each) for each in coded.levels}) == 1:
         return coded.standing_for([float(found[0]) for found in numbers])
@@ -77,6 +87,10 @@ def _steps_of(cells: Labels) -> Floats | None:
         return coded.values
     scale = scale_of(coded.levels)
     return None if scale is None else coded.ranked(scale.ranks).values
+
+
+def are_months(words: Sequence[str]) -> bool:
+    return all(any(len(word) > 2 and month.startswith(word.lower()) for month in _MONTHS) for word in words)
 
 
 def moments(texts: Sequence[str]) -> list[float] | None:
@@ -125,7 +139,15 @@ def orders_rows(values: Floats, within: Indices, ties: bool, dated: bool) -> boo
     return dated or shared or bool((known == np.round(known)).all() and np.ptp(known) < 2 * most)
 
 
-def classes_of(first: Floats | Indices, second: Floats) -> Indices:
+def is_sorted(values: Floats, within: Indices, strictly: bool = False) -> bool:
+    """Whether the values rise or fall throughout each class, and do move."""
+    steps = _steps(values, within)[1]
+    steps = steps[np.isfinite(steps)]
+    moves = np.count_nonzero(steps) >= max(3, 0.9 * len(steps) * strictly)
+    return bool(moves and ((steps >= 0).all() or (steps <= 0).all()))
+
+
+def classes_of(first: Floats | Indices, second: Floats | Indices) -> Indices:
     """A number for each pair of values that rows have, from 0."""
     outer, inner = np.unique(first, return_inverse=True)[1], np.unique(second, return_inverse=True)[1]
     return np.unique(outer * (inner.max() + 1) + inner, return_inverse=True)[1]

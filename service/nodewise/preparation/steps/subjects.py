@@ -17,8 +17,6 @@ from nodewise.runtime.pool import Pool
 from nodewise.schemas.network import SampleOptions
 from nodewise.variables import Variable
 
-_ROWS_TO_CENTRE = 5
-"""With fewer rows for the median subject, centring would erase the traits and leave too little."""
 _SERVING = Serving(
     needs="The fit used each subject's means, which a model does not hold, so each row is judged against all subjects "
     "together. To judge a row against its subject's own usual values, fit a model to that subject's rows.",
@@ -104,12 +102,15 @@ def _proposal(stats: ColumnStatistics, level: Literal["within", "between", "pool
     erased = np.array(sorted(Within().apply(stats.rows, stats.pool).isolated.intersection(nodes.tolist())))
     if len(erased):
         method += f" That leaves nothing of {listed(stats.named(erased))}, which can have edges only between subjects."
+    if lost := [column.variable.name for column in stats.rows.with_role("between")]:
+        method += f" The network leaves out what differs only between subjects: {listed(lost, 20)}."
     question = "within a subject, from one occasion to another"
     return Proposal(Within(), nodes, method, "centred within subjects", question, keeps_origin=False, serving=_SERVING)
 
 
 def _propose(stats: ColumnStatistics, symptom: Symptom[None], options: SampleOptions) -> Proposal:
-    return _proposal(stats, "within" if np.median(np.bincount(stats.rows.subjects())) >= _ROWS_TO_CENTRE else "pooled")
+    column = stats.rows.first("subject")
+    return _proposal(stats, "within" if column and column.calls_for_centring else "pooled")
 
 
 def _requested(stats: ColumnStatistics, options: SampleOptions) -> Proposal | None:
