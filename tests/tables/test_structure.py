@@ -1,5 +1,7 @@
 """Subjects, clusters and time are found from the values, under any name and in any order of rows."""
 
+import calendar
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -81,7 +83,7 @@ def test_countries_sorted_by_year():
     assert "area" in lagged["names"]
 
 
-@pytest.mark.parametrize("month", [lambda at: at + 1, lambda at: pd.to_datetime(at + 1, format="%m").strftime("%b")])
+@pytest.mark.parametrize("month", [lambda at: at + 1, np.array(calendar.month_abbr[1:]).take])
 @pytest.mark.parametrize("subjects", [1, 8])
 def test_year_by_month_is_one_axis(subjects, month):
     frame, who, step = diary(subjects, 180)
@@ -129,3 +131,8 @@ def test_a_date_of_birth_is_no_time():
     frame, _ = schools()
     born = pd.Timestamp("1950-01-01") + pd.to_timedelta(np.random.default_rng(0).permutation(20_000)[:600], "D")
     assert roles(read(frame.assign(born=born))) == {}
+
+
+def test_days_count_though_some_beeps_were_entered_twice(shared_data):
+    table = table_of((shared_data / "esm-fried2021.csv").read_bytes())
+    assert roles(table) == {"subj_id": "subject", "dayvar": "day", "beepvar": "time"}

@@ -59,6 +59,13 @@ NAMES = (
     ),
     # Google Forms
     Named("bookkeeping", r"email address|username", r"timestamp"),
+    # SoSci Survey
+    Named(
+        "bookkeeping",
+        r"case|serial|ref|mode|started|time\d{3}|time_(?:sum|rsi)|deg_time|mailsent|lastdata|finished|q_viewer|"
+        r"(?:last|max)page|missing|missrel",
+        r"questnnr",
+    ),
     # m-Path
     Named(
         "bookkeeping",

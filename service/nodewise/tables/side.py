@@ -133,7 +133,8 @@ def _place_in_time(structure: Structure, found: dict[int, Column], days: list[in
     if not given and (axes := structure.axes(classes)):
         outer, inner = axes
         through_years = one_axis(outer, inner) if outer else None
-        if through_years is not None or not _tell_apart(placed, classes, 0.9):
+        lacks_days = outer is not None and list(placed) == [inner.at]
+        if through_years is not None or lacks_days or not _tell_apart(placed, classes, 0.9):
             values = inner.times if through_years is None else through_years
             placed = {inner.at: Column(Variable(columns.name(inner.at), role="time"), values)}
             if outer and outer.stamps and through_years is None:
@@ -161,12 +162,12 @@ def _counters(structure: Structure, found: Mapping[int, Column], subjects: Indic
     order, counters = np.lexsort(keys), []
     by_day = subjects if day is None else classes_of(subjects, day)
     for each in structure.factors:
-        if each.at in found or not each.is_counter or each.levels[0] > 1 or len(each.levels) < 3:
+        if each.at in found or each.at in structure.columns.aside or not each.is_counter or each.levels[0] > 1:
             continue
         values = each.times[order]
         if np.nanmedian(values[np.unique(subjects[order], return_index=True)[1]]) > 1:
             continue  # Years of age or of experience rise with time too, each from its own start.
-        if len(each.levels) > 2 * np.bincount(subjects).max():
+        if not 2 < len(each.levels) <= 2 * np.bincount(subjects).max():
             continue
         counts_days = day is not None and classes_of(subjects, each.codes).max() == by_day.max()
         if is_sorted(values, by_day[order], strictly=True) or (counts_days and is_sorted(values, subjects[order])):

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
+from nodewise.tables.bookkeeping import meaning_of
 from nodewise.tables.columns import Columns
 from nodewise.tables.levels import Coded
 from nodewise.tables.times import Stamps, are_months, classes_of, is_sorted
@@ -41,6 +42,8 @@ _LEAST_WITNESSES = 3
 """The other columns that it takes to show that numbers are clusters, where no panel does."""
 _LEAST_DENSITY = 0.75
 """The share of its steps that a counter takes. Some subjects drop out, and some years are skipped."""
+_LARGEST_WHOLE = 2.0**53
+"""Beyond this, every floating-point number is whole."""
 _YEARS = (1700, 2100)
 _PARTS_OF_A_YEAR = (4, 12, 52, 53)
 
@@ -145,11 +148,16 @@ class Structure:
         return max(pairs, key=lambda pair: self._nesting(subjects, *pair), default=None)
 
     def clocks(self, subjects: Indices) -> list[Factor]:
-        """Return the dates and clock times that rows are sorted by or follow. A date of birth is neither."""
+        """Return the dates and clock times that the rows follow, which a date of birth or of a response is not.
+
+        That the rows are sorted by one suffices in a series, within subjects, or where it is evenly spaced.
+        """
+        expected = self.is_series or subjects.any()
         return [
             each
             for each in self.factors
-            if each.is_dated and (is_sorted(each.times, subjects) or self._serial(each, subjects) > 0)
+            if each.is_dated
+            and (((expected or each.is_regular) and is_sorted(each.times, subjects)) or self._serial(each, subjects))
         ]
 
     def _is_one_series(self) -> bool:
@@ -175,12 +183,14 @@ class Structure:
         times = [key for key in keys if self._is_axis(key, unit.codes) and (many or len(key.sizes) > 2)]
         if not unit.is_text and not self._numbers_units(unit, times):
             return False
-        return bool(times) or (many and any(len(key.sizes) < len(unit.sizes) for key in keys) and self._is_alike(unit))
+        return bool(times) or (
+            many and any(len(key.sizes) < len(unit.sizes) for key in keys) and self._has_traits(unit)
+        )
 
     def _numbers_units(self, unit: Factor, times: Sequence[Factor]) -> bool:
         """Whether numbers that cross these times are ids, and not months, beeps, ages or doses."""
         many, smooth = len(unit.sizes) > FEW_LEVELS, self._intraclass(unit)[1]
-        if not self._is_alike(unit) and all(unit.sizes.mean() < _LEAST_FILLED * len(time.sizes) for time in times):
+        if not self._has_traits(unit) and all(unit.sizes.mean() < _LEAST_FILLED * len(time.sizes) for time in times):
             return False
         if not unit.is_counter:
             return smooth < _MOST_SMOOTH_IN_PANELS if many else self._is_alike(unit) and not self._is_amount(unit)
@@ -213,6 +223,13 @@ class Structure:
             return False
         return 2 * count <= len(unit.codes) and self._is_alike(unit) and not self._is_amount(unit)
 
+    def _has_traits(self, unit: Factor) -> bool:
+        """Whether a unit's rows are alike, or some coarser column is the same in all of them."""
+        coarser = (each for each in self.factors if len(each.sizes) < len(unit.sizes) and each.agreement < 0.9)
+        return self._is_alike(unit) or any(
+            classes_of(unit.codes, each.codes).max() == unit.codes.max() for each in coarser
+        )
+
     def _is_alike(self, unit: Factor) -> bool:
         return self._intraclass(unit)[0] > 0
 
@@ -223,7 +240,7 @@ class Structure:
         if time.is_time or not time.is_regular:
             return time.is_time
         if time.is_text:  # Such as "wave 2", but also "item 2" and "firm 2".
-            return self._serial(time, classes) > _CLEAR_LIKENESS
+            return self.is_series and self._serial(time, classes) > 0
         return self._serial(time, classes) > 0 or (self.is_series and len(time.sizes) > 2)
 
     def _is_lone_axis(self, time: Factor) -> bool:
@@ -250,17 +267,22 @@ class Structure:
                     yield outer, inner
 
     def _nesting(self, subjects: Indices, outer: Factor, inner: Factor) -> tuple[bool, float]:
-        """Beeps of a day are more alike than the same beep of successive days."""
-        return outer.is_year or outer.is_dated, self._serial(inner, classes_of(subjects, outer.codes))
+        """Successive beeps of a day are more alike than the same beep of successive days."""
+        rows = _whole_classes(subjects)
+        rows = rows[np.lexsort([inner.times[rows], outer.times[rows], subjects[rows]])]
+        others = np.isin(self.measured, [outer.at, inner.at], invert=True)
+        steps = np.diff(self._scores(rows, None)[:, others], axis=0)[np.diff(outer.codes[rows]) == 0]
+        known = outer.is_year or outer.is_dated or meaning_of(self.columns.name(outer.at)) == "day"
+        return known, -float(np.square(steps).sum()) / max(len(steps), 1)
 
     def _keys(self, classes: Indices) -> list[Factor]:
         """Return the columns that tell each class's rows apart, with values that classes share or that are times."""
-        most = np.bincount(classes).max()
-        keys = [each for each in self.factors if len(each.sizes) >= most * (1 - _MOST_SHARED)]
-        keys = [each for each in keys if each.is_time or len(each.sizes) * _LEAST_FILLED <= most]
+        sizes = np.bincount(classes)
+        least, most = sizes @ sizes / len(classes) * (1 - _MOST_SHARED), sizes.max() / _LEAST_FILLED
+        keys = [each for each in self.factors if least <= len(each.sizes) and (each.is_time or len(each.sizes) <= most)]
         if not keys:
             return []
-        rows = _whole_classes(classes)
+        rows = _whole_classes(classes, _MOST_ROWS // 4)
         return _telling_apart(classes[rows], rows, keys)
 
     def _serial(self, time: Factor, classes: Indices) -> float:
@@ -328,7 +350,7 @@ def _factor(columns: Columns, at: int, named_as_time: bool) -> Factor | None:
     else:
         values = cells.values
         known = int(np.isfinite(values).sum())
-        if not known or (values > np.floor(values)).any() or np.isinf(values).any():
+        if not known or (values > np.floor(values)).any() or np.nanmax(np.abs(values)) > _LARGEST_WHOLE:
             return None
         values = np.nan_to_num(values - np.nanmin(values), nan=np.nanmax(values) - np.nanmin(values) + 1)
         if values.max() < 10 * len(values):  # Counting is much faster than sorting.
@@ -341,15 +363,15 @@ def _factor(columns: Columns, at: int, named_as_time: bool) -> Factor | None:
     return Factor(at, codes, sizes, Stamps.of(cells, words=True), is_text, named_as_time)
 
 
-def _whole_classes(classes: Indices) -> Indices:
+def _whole_classes(classes: Indices, most: int = _MOST_ROWS) -> Indices:
     """Return the rows of as many of the first classes as make a sample."""
-    return np.flatnonzero(classes <= np.bincount(classes).cumsum().searchsorted(_MOST_ROWS))[: 2 * _MOST_ROWS]
+    return np.flatnonzero(classes <= np.bincount(classes).cumsum().searchsorted(most))[: 2 * _MOST_ROWS]
 
 
 def _telling_apart(classes: Indices, rows: Indices, factors: Sequence[Factor]) -> list[Factor]:
     """Return the factors in which no two of these rows of a class agree, but for a few that were entered twice."""
     sizes, found = np.bincount(classes), []
-    pairs, most = sizes @ (sizes - 1) / 2, sizes.max() * (1 - _MOST_SHARED)
+    pairs, most = sizes @ (sizes - 1) / 2, sizes @ sizes / len(rows) * (1 - _MOST_SHARED)
     for each in factors:
         if len(each.sizes) >= most and (expected := pairs * each.agreement) >= _LEAST_COINCIDENCES:
             cells = np.sort(classes * (len(each.sizes) + 1) + each.codes[rows])
