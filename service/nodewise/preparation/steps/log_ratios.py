@@ -4,10 +4,12 @@ A row's logarithms are known only up to its level, the depth, which `remove_leve
 their level in the same way, and need no logarithm.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
+from pydantic import PrivateAttr
 
 from nodewise.arrays import Floats, Indices
 from nodewise.diagnostics.checks.compositions import (
@@ -16,9 +18,9 @@ from nodewise.diagnostics.checks.compositions import (
     candidates,
     composition_of,
     compositions,
-    detected,
     rankings,
 )
+from nodewise.diagnostics.checks.libraries import detected
 from nodewise.diagnostics.statistics import ColumnStatistics, Symptom
 from nodewise.errors import option_error
 from nodewise.estimation.data.rows import Adjustment, Rows, Step
@@ -41,6 +43,8 @@ class LogRatios(StoredStep):
 
     step: Literal["log_ratios"] = "log_ratios"
     kind: Kind
+    _libraries: list[list[int]] = PrivateAttr(default_factory=list)
+    """The blocks of `nodes` that each have a level of their own, if there are several. No model stores them."""
 
     @property
     def changes_cells(self) -> bool:
@@ -58,6 +62,12 @@ class LogRatios(StoredStep):
         return -self.transform(columns)
 
     def apply(self, rows: Rows, pool: Pool) -> Rows:
+        if self._libraries:
+            total = np.zeros(rows.values.shape[1])
+            for nodes in self._libraries:
+                rows = LogRatios(nodes=nodes, kind=self.kind).apply(rows, pool)
+                total += np.asarray(rows.level_loadings)
+            return replace(rows, level_loadings=total)
         logs, shown = self._logs(rows.values, pool)
         present = np.maximum(np.count_nonzero(rows.values == rows.values, axis=0), 1)
         # Nearly empty columns keep their ties, by which the step for rare columns knows them.
@@ -87,12 +97,17 @@ class LogRatios(StoredStep):
 class LevelAgain(Step):
     """Batches and subjects pass for the columns' own variance, so once they are gone the level is estimated anew."""
 
+    libraries: Sequence[list[int]] = ()
+
     def apply(self, rows: Rows, pool: Pool) -> Rows:
-        assert rows.level_loadings is not None
-        nodes = np.setdiff1d(np.flatnonzero(rows.level_loadings), list(rows.isolated))
-        columns = rows.values[:, nodes]
-        remove_level(columns, rows.level_loadings[nodes], pool, has_floor=False)
-        return rows.with_columns(nodes, columns)
+        loadings = rows.level_loadings
+        assert loadings is not None
+        following = np.setdiff1d(np.flatnonzero(loadings), list(rows.isolated))
+        for nodes in [np.intersect1d(following, block) for block in self.libraries] or [following]:
+            columns = rows.values[:, nodes]
+            remove_level(columns, loadings[nodes], pool, has_floor=False)
+            rows = rows.with_columns(nodes, columns)
+        return rows
 
 
 def _least_share(shares: Floats) -> Floats:
@@ -103,8 +118,9 @@ def _least_share(shares: Floats) -> Floats:
 _RESTORED = "The variance that this takes from the columns was restored, so that none depends on the others."
 
 
-def _proposal(nodes: Indices, kind: Kind) -> Proposal:
-    step = LogRatios(nodes=nodes.tolist(), kind=kind)
+def _proposal(nodes: Indices, kind: Kind, libraries: Sequence[Indices] = ()) -> Proposal:
+    step, several = LogRatios(nodes=nodes.tolist(), kind=kind), len(libraries) > 1
+    step._libraries = [block.tolist() for block in libraries if several]
     if kind == "rankings":
         method = "The variance that a fixed total takes from ranks was restored, so that none depends on the others."
         return Proposal(step, nodes, method, "ranks, freed of their total", "apart from the ranks' fixed total")
@@ -113,13 +129,14 @@ def _proposal(nodes: Indices, kind: Kind) -> Proposal:
         "shares": "Shares, with a zero as half of its row's least, were replaced by their log-ratios to",
         "log_ratios": "The log-ratios were referred to",
     }[kind]
-    method = f"{change} a weighted geometric mean of the row (after Aitchison 1982). {_RESTORED}"
+    whole = "their own library in the row" if several else "the row"
+    method = f"{change} a weighted geometric mean of {whole} (after Aitchison 1982). {_RESTORED}"
     question = "in their abundances relative to the rest of the sample"
-    return Proposal(step, nodes, method, "log-ratios", question, serving=Serving(hidden=1))
+    return Proposal(step, nodes, method, "log-ratios", question, serving=Serving(hidden=max(len(libraries), 1)))
 
 
 def _propose(stats: ColumnStatistics, symptom: Symptom[Composition], options: SampleOptions) -> Proposal:
-    return _proposal(symptom.detail.nodes, symptom.detail.kind)
+    return _proposal(symptom.detail.nodes, symptom.detail.kind, symptom.detail.libraries)
 
 
 def _requested(stats: ColumnStatistics, options: SampleOptions) -> Proposal | None:
@@ -147,7 +164,8 @@ def _again(stats: ColumnStatistics, options: SampleOptions) -> Proposal | None:
     adjusted = not kinds or any(isinstance(step, Adjustment) for step in steps)
     if rows.level_loadings is None or not adjusted or "rankings" in kinds:
         return None
-    return Proposal(LevelAgain(), np.flatnonzero(rows.level_loadings), "This was repeated after the adjustments.")
+    again = LevelAgain([block for step in steps if isinstance(step, LogRatios) for block in step._libraries])
+    return Proposal(again, np.flatnonzero(rows.level_loadings), "This was repeated after the adjustments.")
 
 
 def _open(options: SampleOptions) -> bool:
