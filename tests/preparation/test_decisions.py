@@ -187,4 +187,5 @@ def test_independent_columns_stay_apart(analysis, flaw):
 
 def test_published_tables_keep_only_the_warnings_that_they_earn(shared_data):
     assert all(len(warnings(nodewise.fit(shared_data / name))) <= 1 for name in ("bfi.csv", "wenchuan.csv"))
-    assert "conditions" in warnings(nodewise.fit(shared_data / "sachs.tsv"))["heterogeneity"]["message"]
+    found = nodewise.fit(shared_data / "sachs.tsv")["diagnostics"]["findings"]
+    assert any("conditions" in finding["message"] for finding in found if finding["code"] == "heterogeneity")

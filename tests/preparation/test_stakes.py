@@ -67,14 +67,19 @@ def test_a_clean_table_is_not_fitted_again(monkeypatch):
         (flaws.skew, "normal_scores", "non_normal_residuals"),
         (flaws.walks, "series", "dependent_rows"),
         (flaws.subjects, "subjects", "dependent_rows"),
-        (flaws.codes, "missing_codes", "missing_codes"),
+        (flaws.total, "derived_columns", "collinear_columns"),
     ],
 )
 def test_a_harmful_flaw_is_a_warning_that_names_its_step(fault, name, code):
-    others = ["normal_scores", "row_weights"] * (fault is flaws.codes)
-    finding = findings(nodewise.fit(table(fault), skip_steps=[name, *others]))[code]
+    finding = findings(nodewise.fit(table(fault), skip_steps=[name]))[code]
     assert finding["severity"] == "warning"
     assert f"With the step {name}, {finding['edges_at_stake']} edges change" in finding["message"]
+
+
+def test_a_later_step_does_not_hide_the_symptom_of_a_skipped_one():
+    result = nodewise.fit(table(flaws.codes), skip_steps=["missing_codes"])
+    assert step(result, "normal_scores")
+    assert "With the step missing_codes" in findings(result)["missing_codes"]["message"]
 
 
 def test_a_flaw_without_consequence_is_a_note():

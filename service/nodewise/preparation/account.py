@@ -75,12 +75,15 @@ def with_leftovers(
     measured: Measure = lambda finding, rules: finding,
 ) -> list[Finding]:
     """Add what the steps' checks still see, and say why each step was not taken."""
-    stats, refused = pipeline.stats, dict(pipeline.refused)
+    stats, refused, taken = pipeline.stats, dict(pipeline.refused), {each.name for each in pipeline.taken}
     by_code = {finding["code"]: finding for finding in findings}
     untaken: dict[Code, list[PreprocessingRule]] = {}
     for rule in rules:
         settled = may_try(rule, options) and rule.name not in refused
-        if settled or not (rule.open_to(options) or rule.warns_if_closed) or (symptom := rule.check(stats)) is None:
+        if settled or not (rule.open_to(options) or rule.warns_if_closed):
+            continue
+        earlier = None if rule.name in taken else dict(pipeline.skipped).get(rule.name)
+        if (symptom := rule.check(stats) or (rule.check(earlier) if earlier else None)) is None:
             continue
         nodes = stats.named(symptom.nodes)
         found = by_code.get(symptom.code)

@@ -48,6 +48,8 @@ class Pipeline:
     taken: tuple[AppliedStep, ...] = ()
     refused: tuple[tuple[str, str], ...] = ()
     """The steps that were tried and not kept, each with the reason."""
+    skipped: tuple[tuple[str, ColumnStatistics], ...] = ()
+    """The steps that `skip_steps` names, each with the rows at its turn, since later steps can hide its symptom."""
     override: Override | None = None
 
     def after(self, name: str, proposal: Proposal, seen: str | None) -> "Pipeline":
@@ -73,6 +75,8 @@ def decided(pipeline: Pipeline, rules: Iterable[PreprocessingRule], options: Sam
             pipeline = pipeline.after(rule.name, proposal, None)
         if may_try(rule, options) and (symptom := rule.check(pipeline.stats)) is not None:
             pipeline = _tried(pipeline, rule, symptom, options)
+        elif rule.name in (options.skip_steps or ()) and rule.name not in dict(pipeline.skipped):
+            pipeline = replace(pipeline, skipped=(*pipeline.skipped, (rule.name, pipeline.stats)))
     return pipeline
 
 
