@@ -127,7 +127,12 @@ class Recipe:
             cells = values[:, [node, *sources]]
             cells = cells[~np.isnan(cells).any(axis=1)]
             unordered = any(self.variables[source].type == "categorical" for source in sources)
-            if self.variables[node].type == "continuous" and not unordered and len(cells) > len(sources) + 1:
+            if (
+                self.variables[node].type == "continuous"
+                and sources
+                and not unordered
+                and len(cells) > len(sources) + 1
+            ):
                 moments, standard = standardised(cells)
                 slopes = np.linalg.lstsq(standard[:, 1:], standard[:, 0])[0]
                 # Columns may depend on one another only after a step, such as ranking.

@@ -165,6 +165,12 @@ def truth_of(level: str) -> bool | None:
     return True if word in (*_YES, "1") else False if word in (*_NO, "0") else None
 
 
+def is_refusal(label: str) -> bool:
+    """Whether a value's label says that there is no answer, and could not be a step of a scale."""
+    word = plain(label)
+    return bool(_NO_ANSWER.fullmatch(word)) and word not in ("none", *_MIDDLE.split(","))
+
+
 def _covers(ranks: Sequence[float | None], words: Sequence[str]) -> bool:
     off_scale = [word for rank, word in zip(ranks, words, strict=True) if rank is None]
     return len(set(ranks) - {None}) >= 2 and all(map(_NO_ANSWER.fullmatch, off_scale))

@@ -14,6 +14,7 @@ from nodewise.schemas.variables import VariableOptions
 from nodewise.tables.bounds import check_cells
 from nodewise.tables.cells import Notation
 from nodewise.tables.columns import Columns, take
+from nodewise.tables.dummies import REFERENCE_LEVEL, level_of_dummies
 from nodewise.tables.grid import Grid, Labels
 from nodewise.tables.levels import Coded, number_of, plain, truth_of
 from nodewise.tables.selection import turned, without_missing_codes
@@ -50,10 +51,11 @@ def new_rows(
     nodes = [variable.name for variable in variables if variable.role == "node"]
     if columns.grid.header is None and columns.width == len(nodes) and not places.keys() >= set(nodes):
         places = {name: at for at, name in enumerate(nodes)}
-    if places.keys().isdisjoint(nodes):
+    joined = {each.name: cells for each in variables if (cells := _from_dummies(each, columns, places)) is not None}
+    if places.keys().isdisjoint(nodes) and not joined:
         raise InputError(f"The input has the columns {listed(columns.names.unique)}, and none of {listed(nodes)}.")
     check_cells(len(columns.grid.values) * len(variables), limits)
-    absent = tuple(name for name in names if name not in places)
+    absent = tuple(name for name in names if name not in places and name not in joined)
     # Memory was reserved by the input's size, which says nothing of these.
     most, advice = _ABSENT_CELLS + columns.grid.values.size, "Send fewer rows at a time."
     check_limit("The number of cells in absent columns", len(columns.grid.values) * len(absent), most, advice)
@@ -62,6 +64,7 @@ def new_rows(
     amounts = {}
     for place, variable in enumerate(variables):
         if (at := places.get(variable.name)) is None:
+            coded |= {place: joined[variable.name]} if variable.name in joined else {}
             continue
         if variable.levels:
             coded[place], others = _on_levels(columns.cells(at), variable.levels)
@@ -82,6 +85,16 @@ def new_rows(
     labelled = columns.label is None or columns.name(columns.label) not in nodes
     reading = columns.grid.reading | {"rows": len(values)}
     return NewRows(values, reading, columns.row_labels if labelled else None, absent, unseen)
+
+
+def _from_dummies(variable: Variable, columns: Columns, places: Mapping[str, int]) -> Floats | None:
+    """A categorical variable that has no column of its own may come as one dummy for each level."""
+    dummies = [level for level in variable.levels if level != REFERENCE_LEVEL]
+    if variable.type != "categorical" or variable.name in places or not places.keys() >= set(dummies):
+        return None
+    cells = [_on_levels(columns.cells(places[name]), ("0", "1"))[0] for name in dummies]
+    levels = level_of_dummies(np.column_stack(cells))
+    return np.where(levels < len(variable.levels), levels, np.nan)
 
 
 def _upright(grid: Grid, names: Sequence[str], options: TableOptions, limits: Limits) -> Columns:

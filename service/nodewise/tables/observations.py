@@ -8,21 +8,27 @@ import numpy as np
 
 from nodewise.arrays import Floats
 from nodewise.errors import InputError, option_error
+from nodewise.estimation.data.missing_codes import Codes, find_codes
 from nodewise.findings import Finding, Severity, counted, listed, quoted
 from nodewise.limits import LEAST_ROWS, Limits
 from nodewise.schemas.reading import Described
 from nodewise.schemas.variables import TYPE_OPTIONS, VariableOptions
 from nodewise.tables.bookkeeping import bookkeeping
 from nodewise.tables.bounds import check_size
+from nodewise.tables.cells import as_text
 from nodewise.tables.columns import Columns, assemble, take
+from nodewise.tables.dummies import with_dummies_joined
+from nodewise.tables.levels import is_refusal, scale_of
 from nodewise.tables.roles import Reason
 from nodewise.tables.side import named_roles, side_columns
 from nodewise.tables.table import Table
 from nodewise.tables.times import moments
 from nodewise.tables.types import FEW_LEVELS, Typed, as_asked, category_codes, in_words, two_valued
-from nodewise.variables import Column, Role, Type
+from nodewise.variables import Column, Role, Type, Variable
 
 _SHARE_OF_TEXT = 1 / 5
+_MOST_LEFT_OUT = 200
+"""Where options leave out more columns than this, they pick from a wide table, and the rest is not searched."""
 
 
 @dataclass(frozen=True)
@@ -35,13 +41,15 @@ class _Parts:
     side: dict[int, Column]
     ignored: list[tuple[str, Reason]]
     guessed: list[tuple[str, Role]]
+    codes: dict[str, Codes] | None
+    left_out: tuple[Column, ...]
 
 
 def observations(
     columns: Columns, options: VariableOptions, limits: Limits, annotation: list[tuple[str, Reason]]
 ) -> Table:
     """`annotation` holds the columns that were set aside before the table was turned."""
-    parts = _parts(columns, options)
+    columns, parts = _parts(columns, options)
     nodes, typed, ignored = parts.nodes, parts.typed, [] if options.columns else annotation + parts.ignored
     _check(columns, parts, ignored, options, limits)
     values, findings = _values(columns, nodes, typed), [_unanswered_finding(columns, typed), _weightless_finding(parts)]
@@ -59,17 +67,29 @@ def observations(
         values,
         [*ignored, *parts.guessed],
         row_labels=columns.row_labels,
-        complete=not np.isnan(values).any() if typed else columns.is_complete(nodes),
+        complete=not np.isnan(values).any() if typed or parts.codes else columns.is_complete(nodes),
         discrete=discrete,
         side=tuple(parts.side[at] for at in sorted(parts.side)),
+        codes=parts.codes,
+        left_out=parts.left_out,
     )
+    table = replace(table, findings=(*table.findings, *filter(None, findings)))
+    if _takes("derived_columns", options):
+        table = with_dummies_joined(table, options)
     if described := _described(table, ignored):
         table.reading["variables"] = described
-    return replace(table, findings=(*table.findings, *filter(None, findings))) if any(findings) else table
+    return table
 
 
-def _parts(columns: Columns, options: VariableOptions) -> _Parts:
-    """What the options say goes first, then what a column's name says, and then what its cells show."""
+def _takes(step: str, options: VariableOptions) -> bool:
+    return options.prepares and step not in options.named("skip_steps")
+
+
+def _parts(columns: Columns, options: VariableOptions) -> tuple[Columns, _Parts]:
+    """What the options say goes first, then what a column's name says, and then what its cells show.
+
+    The columns are returned without their missing codes.
+    """
     named, asked = named_roles(columns, options), _asked_types(columns, options)
     excluded, wanted = columns.positions(options, "exclude"), columns.positions(options, "columns")
     aside = columns.aside | bookkeeping(columns, options.prepares)
@@ -77,6 +97,13 @@ def _parts(columns: Columns, options: VariableOptions) -> _Parts:
     side, counters = side_columns(columns, named, asked, {*excluded, *wanted, *asked, *useless}, options)
     aside |= dict.fromkeys(counters, "times")
     placed = {*excluded, *side}
+    amounts = [at for at, each in side.items() if each.variable.role == "covariate" and not each.variable.levels]
+    no_variables = {*useless, *counters, columns.label, *side}.difference(amounts, wanted, asked)
+    found: dict[int, Codes] | None = None
+    if _takes("missing_codes", options):
+        categories = [at for at in asked if asked[at] == "categorical"]
+        columns, found = _without_codes(columns, {*no_variables, *categories, *side}.difference(amounts))
+        side |= {at: Column(side[at].variable, columns.cells(at).values) for at in amounts if at in found}
     words = _words(columns, aside, placed | set(asked), wanted, options)
     if wanted:
         nodes = [at for at in wanted if at not in placed]
@@ -95,7 +122,49 @@ def _parts(columns: Columns, options: VariableOptions) -> _Parts:
     side |= {at: each.column(columns.name(at), "label") for at, each in labels.items()}
     unused = sorted(aside.keys() - placed - chosen - labels.keys())
     ignored = [(columns.name(at), aside[at]) for at in unused if aside[at] != "padding"]
-    return _Parts(nodes, typed, side, ignored, guessed)
+    used = {*nodes, *amounts}
+    codes = None if found is None else {columns.name(at): found[at] for at in sorted(found) if at in used}
+    others = set(range(columns.width) if wanted else [*excluded, *amounts]) - no_variables - set(nodes)
+    left_out = _left_out(columns, sorted(others), options) if len(others) <= _MOST_LEFT_OUT else ()
+    return columns, _Parts(nodes, typed, side, ignored, guessed, codes, left_out)
+
+
+def _without_codes(columns: Columns, exempt: Collection[int | None]) -> tuple[Columns, dict[int, Codes]]:
+    """Where a file labels a value, the label decides whether it is a code."""
+    grid, eligible = columns.grid, np.ones(columns.width, bool)
+    eligible[[at for at in exempt if at is not None and at < columns.width]] = False
+    found = find_codes(grid.values, eligible)
+    for at, declared in grid.levels.items():
+        if eligible[at] and declared.numbers and declared.names != list(map(as_text, declared.numbers)):
+            cells, labels = grid.values[:, at], dict(zip(declared.numbers, declared.names, strict=True))
+            codes = {code: count for code, count in found.pop(at, {}).items() if code not in labels}
+            refusals = [number for number in labels if is_refusal(labels[number])]
+            answers = cells[~np.isin(cells, refusals) & ~np.isnan(cells)]
+            for number in refusals if len(answers) and not scale_of(declared.names) else ():
+                if not answers.min() < number < answers.max() and (count := int(np.count_nonzero(cells == number))):
+                    codes[number] = count
+            found |= {at: codes} if codes else {}
+    if not found:
+        return columns, found
+    values, texts = grid.values.copy(order="K"), None if grid.codes is None else grid.codes.copy(order="K")
+    for at, codes in found.items():
+        coded = np.isin(values[:, at], list(codes))
+        values[coded, at] = np.nan
+        if texts is not None:
+            texts[coded, at] = 0
+    return replace(columns, grid=replace(grid, values=values, codes=texts)), found
+
+
+def _left_out(columns: Columns, places: list[int], options: VariableOptions) -> tuple[Column, ...]:
+    """Those of these columns that have an order, as they would be as nodes."""
+    found = []
+    for at in places:
+        cells = columns.cells(at)
+        typed = in_words(cells, options) if cells.has_words else None
+        values = typed.coded.values if typed and typed.coded and typed.type != "categorical" else cells.values
+        if 2 * np.isfinite(values).sum() > len(values):
+            found.append(Column(Variable(columns.name(at)), np.where(np.isfinite(values), values, np.nan)))
+    return tuple(found)
 
 
 def _asked_types(columns: Columns, options: VariableOptions) -> dict[int, Type]:

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
+from nodewise.estimation.data.missing_codes import Codes
 from nodewise.estimation.data.rows import Rows
 from nodewise.findings import Finding
 from nodewise.schemas.reading import Reading
@@ -34,6 +35,10 @@ class Table:
     counted in days, and a time that was a date or a clock's in seconds."""
     lines: Indices | None = None
     """Each row's line in a text file or sheet. An empty line is no row, but in a series it is a missed step."""
+    codes: Mapping[str, Codes] | None = None
+    """By column, the codes that were read as missing cells. None if none were sought."""
+    left_out: tuple[Column, ...] = ()
+    """The columns that options keep from being nodes, and from which a node may have been computed."""
 
     @cached_property
     def variables(self) -> tuple[Variable, ...]:
@@ -55,6 +60,7 @@ class Table:
     def rows(self, order: Indices | None = None) -> Rows:
         """The rows before any step, in this order or the table's, with their weights and without those of no weight."""
         rows = Rows(self.values, self.variables if self.discrete else (), self.side)
+        rows = replace(rows, codes=self.codes, left_out=self.left_out)
         if (column := self.first("weight")) is not None:
             rows, kept = replace(rows, weights=column.values / np.nanmax(column.values)), column.values > 0
             if not kept.all():
@@ -67,6 +73,9 @@ class Table:
 
     def only_rows(self, rows: Indices) -> "Table":
         """These rows of every column, under the names that they had. Subjects keep their codes."""
-        side = tuple(Column(column.variable, column.values[rows]) for column in self.side)
+        side, left_out = (
+            tuple(Column(column.variable, column.values[rows]) for column in columns)
+            for columns in (self.side, self.left_out)
+        )
         labels = [self.row_name(row) for row in rows.tolist()]
-        return replace(self, values=self.values[rows], row_labels=labels, side=side, lines=None)
+        return replace(self, values=self.values[rows], row_labels=labels, side=side, left_out=left_out, lines=None)

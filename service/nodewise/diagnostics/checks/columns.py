@@ -1,17 +1,24 @@
 """Each column as it was given, those that were set aside, and scales that the penalty treats unequally."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from nodewise.diagnostics.case import Verdict
+from nodewise.diagnostics.checks.scores import fits_score, suspected_scores
 from nodewise.diagnostics.profile import profile
 from nodewise.diagnostics.residuals import ResidualStatistics
 from nodewise.estimation.data.sample import Sample
-from nodewise.findings import Finding, listed, quoted
+from nodewise.findings import Finding, counted, listed, quoted
 from nodewise.schemas.diagnostics import Feature
 
 _LEAST_SCALE_RATIO = 5
+_NEAR_ONE = 0.95
+"""The partial correlation, or in a wide table the correlation, at which two columns share nine tenths of their
+variance."""
+_MOST_INVERTED = 300
+_SPARE_ROWS = 20
+"""With so many degrees of freedom, chance gives no correlation near 1."""
 
 
 def column_findings(sample: Sample, names: Sequence[str]) -> list[Finding]:
@@ -32,6 +39,47 @@ def _constant(sample: Sample, names: Sequence[str]) -> Finding | None:
 
 
 def _collinear(sample: Sample, names: Sequence[str]) -> Finding | None:
+    parts = [part for part in (_exactly_dependent(sample, names), *_nearly_dependent(sample, names)) if part]
+    if not parts:
+        return None
+    nodes = list(dict.fromkeys(names[node] for _, columns in parts for node in columns))
+    return Finding(code="collinear_columns", severity="warning", message=" ".join(m for m, _ in parts), nodes=nodes)
+
+
+def _nearly_dependent(sample: Sample, names: Sequence[str]) -> Iterator[tuple[str, list[int]]]:
+    """Yield a message, with its nodes, on edges near 1 or -1 and on columns that may be scores. All of them stay."""
+    gram, nodes, scores = sample.gram, np.flatnonzero(sample.usable), []
+    if 2 <= len(nodes) <= min(_MOST_INVERTED, sample.effective_n - _SPARE_ROWS):
+        correlation = gram.between(nodes, nodes)
+        precision = np.linalg.inv(correlation + 1e-9 * np.eye(len(nodes)))
+        squares = precision**2 / np.abs(np.outer(precision.diagonal(), precision.diagonal()))
+        pairs = nodes[np.argwhere(np.triu(squares, 1) > _NEAR_ONE**2)].tolist()
+        rows = sample.prepared
+        ordered = np.ones(len(nodes), bool) if rows is None else ~rows.of_type("categorical", "binary")[nodes]
+        for at, sources in suspected_scores(precision, sample.effective_n):
+            if ordered[at] and fits_score(correlation[np.ix_([at, *sources], [at, *sources])], clearly=False):
+                scores.append((int(nodes[at]), [names[node] for node in nodes[sources]]))
+    else:
+        close = sample.usable & (gram.strongest > _NEAR_ONE) & (sample.effective_n > _SPARE_ROWS)
+        nodes = np.flatnonzero(close & ~gram.pending if len(gram.pending) else close)[:_MOST_INVERTED]
+        pairs = nodes[np.argwhere(np.abs(np.triu(gram.between(nodes, nodes), 1)) > _NEAR_ONE)].tolist()
+    if pairs:
+        cases = "; ".join(f"{quoted(names[first])} and {quoted(names[second])}" for first, second in pairs[:3])
+        more = f"; and {counted(len(pairs) - 3, 'more pair')}" if len(pairs) > 3 else ""
+        message = (
+            f"These columns all but determine each other, so their edge is near 1 or -1 and may hide their other "
+            f"edges: {cases}{more}. If a pair measures one thing, leave one of the two out with exclude."
+        )
+        yield message, [node for pair in pairs for node in pair]
+    if scores:
+        message = (
+            f"{quoted(names[scores[0][0]])} may be a score of {listed(scores[0][1])}, whose edges it turns negative. "
+            "If it was computed from them, leave it out with exclude."
+        )
+        yield message, [scores[0][0]]
+
+
+def _exactly_dependent(sample: Sample, names: Sequence[str]) -> tuple[str, list[int]] | None:
     if not sample.collinear:
         return None
     redundant = sorted(sample.collinear.items())
@@ -44,8 +92,7 @@ def _collinear(sample: Sample, names: Sequence[str]) -> Finding | None:
         f"{cases}{more}. Such a column would distort the others' edges, so it is left as an isolated node. To keep it "
         "instead, leave out one of its sources with exclude."
     )
-    nodes = [names[column] for column, _ in redundant]
-    return Finding(code="collinear_columns", severity="warning", message=message, nodes=nodes)
+    return message, [column for column, _ in redundant]
 
 
 def _unequal_scales(sample: Sample, names: Sequence[str]) -> Finding | None:

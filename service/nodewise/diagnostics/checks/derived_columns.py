@@ -1,17 +1,28 @@
-"""Columns that are a sum, mean or difference of others, to within their rounding.
+"""Columns that were computed from others: copies, sums, means and differences, inexact scores, and their bands.
 
 The inverse of the correlation matrix points to the columns that others explain best. Each is then regressed on its
-few sources in float64, and is derived only if what is left is no more than rounding leaves.
+few sources in float64, and is a formula of them if what is left is no more than rounding leaves.
 Nothing here depends on the columns' order, units or signs.
 """
 
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from nodewise.arrays import Floats, Indices
+from nodewise.arrays import Floats, Indices, Mask
+from nodewise.diagnostics.checks.scores import (
+    ALIKE,
+    MOST_TERM,
+    MOST_WEIGHT_RATIO,
+    OPPOSED,
+    clear_slopes,
+    is_score,
+    suspected_scores,
+)
 from nodewise.diagnostics.statistics import ColumnStatistics, Symptom, once
+from nodewise.estimation.data.rows import Rows
 from nodewise.findings import listed, quoted
 
 _MOST_COLUMNS = 300
@@ -26,12 +37,12 @@ _RIDGE = 1e-6
 _MOST_MISSES = 3
 """The search ends once so many well-explained columns have turned out not to be derived."""
 _SUSPECTS = 6
-_MOST_WEIGHT_RATIO = 2.0
-"""The items of a score have like weights. In standard units, each is within this factor of the median."""
+_ROWS_PER_ITEM = 3
+"""With fewer, least squares makes the partners of a hub cancel as the items of a score do."""
+_SAME_ORDER = 0.99
+"""The least rank correlation of copies."""
 _MOST_ERROR = 0.65
 """In steps of the rounded column. Rounding errs by half a step, and the estimated weights add a little."""
-_OPPOSED = -0.15
-"""The correlation under which two terms cancel, as they do in a difference."""
 
 
 class _Relation(NamedTuple):
@@ -41,33 +52,120 @@ class _Relation(NamedTuple):
     correlation: Floats
 
 
+Sources = dict[int, Indices]
+"""Each derived column, with those that it follows from."""
+
+
 @once
-def derived_columns(stats: ColumnStatistics) -> Symptom[dict[int, Indices]] | None:
-    """The detail has each derived column's sources. A score may have used a categorical column's positions too."""
-    if stats.rows.of_type("categorical").any():
-        stats = ColumnStatistics(replace(stats.rows, variables=()), stats.names, stats.pool, stats.complete)
-    nodes = _searched(stats)
-    if len(nodes) < 3:
-        return None
-    standard = stats.columns.standard if len(nodes) == len(stats.names) else stats.columns.standard[nodes]
-    exact = True
-    if stats.has_gaps:
-        complete = ~np.isnan(standard).any(axis=0)
-        exact = complete.sum() >= 1.5 * len(nodes) + _SPARE_ROWS
-        standard = standard[:, complete] if exact else np.nan_to_num(standard)
-        standard = standard - standard.mean(axis=1, keepdims=True)
-    correlation = (standard @ standard.T).astype(np.float64) / standard.shape[1]
-    correlation.ravel()[:: len(nodes) + 1] += _RIDGE * len(nodes) ** 0.5
-    found = _relations(stats, nodes, np.linalg.inv(correlation), standard.shape[1], exact)
-    if not found:
+def derived_columns(stats: ColumnStatistics) -> Symptom[Sources] | None:
+    """The detail has the sources that are nodes. A score may have used a categorical column's positions too."""
+    rows, p, categorical = stats.rows, len(stats.names), stats.rows.of_type("categorical")
+    if categorical.any():
+        stats = ColumnStatistics(replace(rows, variables=()), stats.names, stats.pool, stats.complete)
+    found = _found(stats)
+    if rows.left_out and rows.level_loadings is None:
+        values = np.column_stack([stats.values, *(column.values[stats.examined] for column in rows.left_out)])
+        names = [*stats.names, *(column.variable.name for column in rows.left_out)]
+        stats = ColumnStatistics(Rows(values, isolated=rows.isolated.union(found)), names, stats.pool)
+        found |= {node: sources for node, sources in _found(stats).items() if _is_sum_of_nodes(stats, node, sources, p)}
+    found = _recodings(stats, found, categorical) | found
+    if not (found := {node: found[node] for node in sorted(found) if node < p}):
         return None
     cases = "; ".join(
         f"{quoted(stats.names[node])} follows from {listed(stats.named(sources))}"
         for node, sources in list(found.items())[:3]
     )
     more = f"; and {len(found) - 3:,} more likewise" if len(found) > 3 else ""
-    seen = f"To within rounding, {cases}{more}. That would turn the sources' edges negative."
-    return Symptom("collinear_columns", len(found), np.array(list(found)), seen, found)
+    seen = f"Exactly or nearly, {cases}{more}. That would distort the sources' edges."
+    detail = {node: sources[sources < p] for node, sources in found.items()}
+    return Symptom("collinear_columns", len(found), np.array(list(found)), seen, detail)
+
+
+def _found(stats: ColumnStatistics) -> Sources:
+    """Take out copies, then formulas, then inexact scores. Ties go by name, so that places do not matter."""
+    nodes = np.array(sorted(_searched(stats).tolist(), key=lambda at: (len(stats.names[at]), stats.names[at])))
+    if len(nodes) < 2:
+        return {}
+    standard, exact = stats.columns.standard[nodes], True
+    if stats.has_gaps:
+        complete = ~np.isnan(standard).any(axis=0)
+        exact = complete.sum() >= 1.5 * len(nodes) + _SPARE_ROWS
+        standard = standard[:, complete] if exact else np.nan_to_num(standard)
+        standard = standard - standard.mean(axis=1, keepdims=True)
+    n = standard.shape[1]
+    correlation = (standard @ standard.T).astype(np.float64) / n
+    found = _copies(stats, nodes, correlation)
+    correlation.ravel()[:: len(nodes) + 1] += _RIDGE * len(nodes) ** 0.5
+
+    def remaining() -> tuple[Indices, Floats]:
+        kept = ~np.isin(nodes, list(found))
+        return nodes[kept], np.linalg.inv(correlation[np.ix_(kept, kept)])
+
+    left, precision = remaining()
+    formulas = _relations(stats, left, precision, n, exact)
+    while True:
+        found |= formulas
+        left, precision = remaining() if formulas else (left, precision)
+        suspects = ((int(left[at]), left[sources]) for at, sources in suspected_scores(precision, n))
+        scores = (each for each in suspects if _is_score(stats, *each))
+        if not (formulas := dict(islice(scores, 1))):
+            return {node: np.sort(sources) for node, sources in found.items()}
+
+
+def _complete(stats: ColumnStatistics, nodes: list[int]) -> Floats:
+    cells = stats.values[:, nodes]
+    return cells[~np.isnan(cells).any(axis=1)]
+
+
+def _is_score(stats: ColumnStatistics, node: int, sources: Indices) -> bool:
+    cells = _complete(stats, [node, *sources])
+    return len(cells) >= _ROWS_PER_ITEM * len(sources) + _SPARE_ROWS and is_score(cells)
+
+
+def _copies(stats: ColumnStatistics, nodes: Indices, correlation: Floats) -> Sources:
+    """Columns that repeat an earlier one in other units, or all but do, as a gene's end does its start."""
+    found: Sources = {}
+    squares = np.tril(correlation, -1) ** 2
+    close = squares > (1 - 2 * _NEGLIGIBLE) * np.outer(correlation.diagonal(), correlation.diagonal())
+    for copy, original in nodes[np.argwhere(close)].tolist():
+        if copy not in found and original not in found and len(cells := _complete(stats, [copy, original])):
+            # Ranks, or one wild row would make any two columns copies.
+            ranks = np.array([np.sort(column).searchsorted(column) for column in cells.T])
+            varied = len(cells) - np.bincount(ranks[0]).max() >= _SPARE_ROWS and ranks[1].any()
+            if varied and abs(np.corrcoef(ranks)[0, 1]) > _SAME_ORDER:
+                found[copy] = np.array([original])
+    return found
+
+
+def _is_sum_of_nodes(stats: ColumnStatistics, node: int, sources: Indices, p: int) -> bool:
+    """Whether most of a sum's terms are nodes. One of several shares is no sum, and leaving one out frees the rest."""
+    if np.count_nonzero(sources < p) < max(2, len(sources) / 2):
+        return False
+    cells = _complete(stats, [node, *sources])
+    correlation = np.corrcoef(cells.T)
+    return bool(np.abs(np.linalg.lstsq(correlation[1:, 1:], correlation[0, 1:])[0]).max() < MOST_TERM)
+
+
+def _recodings(stats: ColumnStatistics, found: Sources, categorical: Mask) -> Sources:
+    """The cut-offs, bands and norms of a score: columns that are a monotone function of it, or categories of it."""
+    recoded: Sources = {}
+    nodes = np.flatnonzero(stats.linear[: len(categorical)])
+    for score, sources in found.items() if len(nodes) <= _MOST_COLUMNS else ():
+        if not _is_sum_of_nodes(stats, score, sources, len(categorical)):
+            continue
+        order = np.argsort(stats.values[:, score])[: np.count_nonzero(~np.isnan(stats.values[:, score]))]
+        scores = stats.values[order, score]
+        for node in np.setdiff1d(nodes, [*found, *sources]).tolist():
+            cells = stats.values[order, node]
+            present = ~np.isnan(cells)
+            steps, rises = np.diff(cells[present]), np.diff(scores[present]) > 0
+            if not steps.any() or steps[~rises].any():
+                continue
+            counts = np.unique(cells[present], return_counts=True)[1]
+            in_runs = categorical[node] and np.count_nonzero(steps) == len(counts) - 1
+            if (in_runs or steps.min() >= 0 or steps.max() <= 0) and counts.sum() - counts.max() >= _SPARE_ROWS:
+                recoded[node] = sources
+    return recoded
 
 
 def _searched(stats: ColumnStatistics) -> Indices:
@@ -84,7 +182,7 @@ def _searched(stats: ColumnStatistics) -> Indices:
     return np.sort(np.argsort(-links)[: max(min(room // 2, 100), 0)])
 
 
-def _relations(stats: ColumnStatistics, nodes: Indices, precision: Floats, n: int, exact: bool) -> dict[int, Indices]:
+def _relations(stats: ColumnStatistics, nodes: Indices, precision: Floats, n: int, exact: bool) -> Sources:
     """Map each derived column to its sources. `exact` is false if gaps were filled, which blurs every relation."""
     if precision.diagonal().max() * _MOST_UNEXPLAINED < 1:
         return {}
@@ -98,19 +196,15 @@ def _relations(stats: ColumnStatistics, nodes: Indices, precision: Floats, n: in
         inflation = precision.diagonal() * (precision.diagonal() * most > 1) * ~misses
         if not inflation[at := int(inflation.argmax())]:
             break
-        # The sources are the columns whose coefficients stand clear of their standard errors.
-        slopes = precision[at] / precision[at, at]
-        variances = np.maximum(precision.diagonal() - slopes * precision[at], 0) / precision[at, at]
-        clear = np.abs(slopes) > np.maximum((3 if exact else 2) * np.sqrt(variances / (n - len(nodes))), 1e-3)
-        clear[at] = False
+        clear = clear_slopes(precision, at, n, 3 if exact else 2) != 0
         relation = _verified(stats, nodes[at], nodes[clear], units[at], errors[clear])
         if relation is None:
             misses[at] = True
             continue
         derived = _derived(relation)
         found[derived] = relation.members[relation.members != derived]
-        gone = precision[int(nodes.searchsorted(derived))]
-        precision = precision - np.outer(gone, gone / gone[nodes.searchsorted(derived)])
+        place = nodes.tolist().index(derived)
+        precision = precision - np.outer(precision[place], precision[place] / precision[place, place])
     return found
 
 
@@ -124,8 +218,7 @@ def _resolutions(rows: Floats) -> Floats:
 def _verified(
     stats: ColumnStatistics, node: int, sources: Indices, unit: float, source_units: Floats
 ) -> _Relation | None:
-    cells = stats.values[:, [node, *sources]]
-    cells = cells[~np.isnan(cells).any(axis=1)]
+    cells = _complete(stats, [node, *sources])
     if len(sources) < 2 or len(cells) < len(sources) + _SPARE_ROWS:
         return None
     # By the bulk's spread, or one wild row would make all else look like rounding.
@@ -142,7 +235,7 @@ def _verified(
     spread = cells.std(axis=0)
     weights = np.append(-spread[0], (slopes * spread[1:])[used])
     # A coarse hub can be as well explained, but its partners differ in weight and its errors have no bound.
-    unlike = np.abs(np.log(np.abs(weights[1:]) / np.median(np.abs(weights[1:])))).max() > np.log(_MOST_WEIGHT_RATIO)
+    unlike = np.abs(np.log(np.abs(weights[1:]) / np.median(np.abs(weights[1:])))).max() > np.log(MOST_WEIGHT_RATIO)
     unbounded = np.quantile(np.abs(residuals), 0.99) > _MOST_ERROR * steps.sum()
     two_valued = np.ptp(cells[:, 0]) < 1.5 * steps[0]  # within half a step of any fair prediction
     if left > _NEGLIGIBLE and (unlike or unbounded or two_valued):
@@ -154,6 +247,7 @@ def _derived(relation: _Relation) -> int:
     """A sum is the largest term. Where two parts cancel, it is a difference of two like terms: the odd one out."""
     members, weights, correlation = relation
     sizes = np.log(np.abs(weights))
-    first, second = np.argsort(sizes)[:2]
-    cancel = len(members) == 3 and np.sign(weights[first] * weights[second]) * correlation[first, second] < _OPPOSED
+    first, second, *_, last = np.argsort(sizes)
+    cancel = len(members) == 3 and np.sign(weights[first] * weights[second]) * correlation[first, second] < OPPOSED
+    cancel = cancel and abs(correlation[second, last]) < ALIKE
     return int(members[np.abs(sizes - np.median(sizes)).argmax() if cancel else sizes.argmax()])

@@ -1,6 +1,7 @@
 """The rows that a model is fitted to, and the steps that made them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,6 +11,7 @@ from nodewise.arrays import Floats, Indices, Mask
 from nodewise.estimation.data.coding import Coding, orthogonal_contrasts
 from nodewise.estimation.data.groups import level_codes
 from nodewise.estimation.data.latent import Margins, margins_of
+from nodewise.estimation.data.missing_codes import Codes
 from nodewise.runtime.pool import Pool
 from nodewise.variables import Column, Role, Type, Variable
 
@@ -91,6 +93,10 @@ class Rows:
     steps: tuple[Step, ...] = ()
     source: "Rows | None" = None
     """The same rows before `steps`."""
+    codes: Mapping[str, Codes] | None = None
+    """By column, the missing codes that were taken out and that no step has reported. None if none were sought."""
+    left_out: tuple[Column, ...] = ()
+    """The columns that options keep from being nodes, and from which a node may have been computed."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -134,6 +140,7 @@ class Rows:
             source=None if self.source is None else self.source.take(rows),
             values=self.values.take(rows, axis=0),
             side=tuple(Column(column.variable, column.values[rows]) for column in self.side),
+            left_out=tuple(Column(column.variable, column.values[rows]) for column in self.left_out),
             positions=rows if self.positions is None else self.positions[rows],
             units=None if self.units is None else self.units[rows],
             weights=None if self.weights is None else self.weights[rows],
