@@ -138,7 +138,7 @@ def test_a_wild_cell_counts_for_no_more_than_a_middle_one():
     values = chain(400, 6, link=0.9)
     wild = np.zeros(values.shape, bool)
     wild[np.arange(24) * 7, np.arange(24) % 6] = True
-    first, second = (nodewise.fit(np.where(wild, size, values)) for size in (40.0, -25.0))
+    first, second = (nodewise.fit(np.where(wild, size, values)) for size in (40.5, -25.5))
     weights = [[edge["weight"] for edge in result["edges"]] for result in (first, second, nodewise.fit(values))]
     assert weights[0] == pytest.approx(weights[1], abs=0.01)
     assert weights[0] == pytest.approx(weights[2], abs=0.05)

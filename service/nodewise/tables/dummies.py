@@ -1,8 +1,8 @@
 """Sets of dummy variables, each of which is one categorical variable."""
 
-import os
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -101,7 +101,8 @@ def _is_dummy(variable: Variable) -> bool:
 
 def _name(dummies: Sequence[str], taken: Container[str]) -> str:
     """What the names share, as `type` in `type_1` and `type_2`, or else all of them."""
-    stem = os.path.commonprefix(list(dummies)).rstrip("0123456789").rstrip(" _.:=-[")
+    shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*dummies, strict=False))
+    stem = "".join(letters[0] for letters in shared).rstrip("0123456789").rstrip(" _.:=-[")
     name = stem if len(stem) > 2 and stem not in taken else "/".join(dummies)
     while name in taken:
         name += "_"

@@ -130,11 +130,17 @@ def _copies(stats: ColumnStatistics, nodes: Indices, correlation: Floats) -> Sou
     for copy, original in nodes[np.argwhere(close)].tolist():
         if copy not in found and original not in found and len(cells := _complete(stats, [copy, original])):
             # Ranks, or one wild row would make any two columns copies.
-            ranks = np.array([np.sort(column).searchsorted(column) for column in cells.T])
-            varied = len(cells) - np.bincount(ranks[0]).max() >= _SPARE_ROWS and ranks[1].any()
+            ranks = np.array([_midranks(column) for column in cells.T])
+            varied = len(cells) - max(np.bincount(each).max() for each in ranks) >= _SPARE_ROWS
             if varied and abs(np.corrcoef(ranks)[0, 1]) > _SAME_ORDER:
                 found[copy] = np.array([original])
     return found
+
+
+def _midranks(column: Floats) -> Indices:
+    """Doubled, so that they are whole numbers."""
+    _, level, counts = np.unique(column, return_inverse=True, return_counts=True)
+    return (2 * counts.cumsum() - counts)[level]
 
 
 def _is_sum_of_nodes(stats: ColumnStatistics, node: int, sources: Indices, p: int) -> bool:

@@ -22,6 +22,9 @@ OPPOSED = -0.15
 _LEAST_ITEMS = 3
 _LEAST_VALUES = 5
 """Fewer may be a diagnosis or a species, which the other columns predict but do not define."""
+_MOST_AUTOCORRELATION, _EXACT = 0.5, 1e-3
+"""Series that drift explain one another by chance, and leave autocorrelated residuals (Granger and Newbold 1974).
+That does not count against a fit that leaves next to none of the variance."""
 _MOST_SUSPECTS = 30
 _LEAST_SUSPECT_R_SQUARED = 0.75
 """A percentile of a skewed total is far from linear in the items."""
@@ -79,6 +82,9 @@ def is_score(cells: Floats) -> bool:
     fitted = standard[:, 1:] @ np.linalg.lstsq(standard[:, 1:], standard[:, 0])[0]
     _, level, counts = np.unique(cells[:, 0], return_inverse=True, return_counts=True)
     matched = np.add.reduceat(np.sort(fitted), counts.cumsum() - counts) / counts
-    return len(counts) >= _LEAST_VALUES and any(
-        fits_score(np.corrcoef(scale, standard[:, 1:].T), clearly=True) for scale in (standard[:, 0], matched[level])
-    )
+    for scale in (standard[:, 0], matched[level]) if len(counts) >= _LEAST_VALUES else ():
+        residuals = scale - standard[:, 1:] @ np.linalg.lstsq(standard[:, 1:], scale)[0]
+        spurious = residuals[1:] @ residuals[:-1] > _MOST_AUTOCORRELATION * residuals @ residuals + _EXACT * len(scale)
+        if not spurious and fits_score(np.corrcoef(scale, standard[:, 1:].T), clearly=True):
+            return True
+    return False
