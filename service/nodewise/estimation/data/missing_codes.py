@@ -31,6 +31,7 @@ Codes = dict[float, int]
 """A column's codes, each with its number of cells."""
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def find_codes(values: Floats, eligible: Mask) -> dict[int, Codes]:
     """Return the codes of each of the eligible columns that has some."""
     low, high = (np.where(eligible, end.reduce(values), np.nan) for end in (np.fmin, np.fmax))
