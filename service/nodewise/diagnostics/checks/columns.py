@@ -51,7 +51,7 @@ def _nearly_dependent(sample: Sample, names: Sequence[str]) -> Iterator[tuple[st
     gram, nodes, scores = sample.gram, np.flatnonzero(sample.usable), []
     if 2 <= len(nodes) <= min(_MOST_INVERTED, sample.effective_n - _SPARE_ROWS):
         correlation = gram.between(nodes, nodes)
-        precision = np.linalg.inv(correlation + 1e-9 * np.eye(len(nodes)))
+        precision = np.linalg.inv(correlation + 1e-9 * np.eye(len(nodes))).astype(np.float64, copy=False)
         squares = precision**2 / np.abs(np.outer(precision.diagonal(), precision.diagonal()))
         pairs = nodes[np.argwhere(np.triu(squares, 1) > _NEAR_ONE**2)].tolist()
         rows = sample.prepared

@@ -19,6 +19,7 @@ from nodewise.diagnostics.checks.scores import (
     OPPOSED,
     clear_slopes,
     is_score,
+    standard_columns,
     suspected_scores,
 )
 from nodewise.diagnostics.statistics import ColumnStatistics, Symptom, once
@@ -132,7 +133,7 @@ def _copies(stats: ColumnStatistics, nodes: Indices, correlation: Floats) -> Sou
             # Ranks, or one wild row would make any two columns copies.
             ranks = np.array([_midranks(column) for column in cells.T])
             varied = len(cells) - max(np.bincount(each).max() for each in ranks) >= _SPARE_ROWS
-            if varied and abs(np.corrcoef(ranks)[0, 1]) > _SAME_ORDER:
+            if varied and abs(np.corrcoef(ranks).item(0, 1)) > _SAME_ORDER:
                 found[copy] = np.array([original])
     return found
 
@@ -147,9 +148,8 @@ def _is_sum_of_nodes(stats: ColumnStatistics, node: int, sources: Indices, p: in
     """Whether most of a sum's terms are nodes. One of several shares is no sum, and leaving one out frees the rest."""
     if np.count_nonzero(sources < p) < max(2, len(sources) / 2):
         return False
-    cells = _complete(stats, [node, *sources])
-    correlation = np.corrcoef(cells.T)
-    return bool(np.abs(np.linalg.lstsq(correlation[1:, 1:], correlation[0, 1:])[0]).max() < MOST_TERM)
+    cells = standard_columns(_complete(stats, [node, *sources]))
+    return cells is not None and bool(np.abs(np.linalg.lstsq(cells[:, 1:], cells[:, 0])[0]).max() < MOST_TERM)
 
 
 def _recodings(stats: ColumnStatistics, found: Sources, categorical: Mask) -> Sources:

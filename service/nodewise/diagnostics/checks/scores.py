@@ -73,12 +73,17 @@ def clear_slopes(precision: Floats, at: int, n: float, standard_errors: float) -
     return -slopes * clear
 
 
+def standard_columns(cells: Floats) -> Floats | None:
+    """None if a column is constant. Cells of any size are safe from overflow."""
+    scaled = cells / np.abs(cells).max(axis=0, initial=np.finfo(np.float64).tiny)
+    sd = scaled.std(axis=0)
+    return (scaled - scaled.mean(axis=0)) / sd if sd.all() else None
+
+
 def is_score(cells: Floats) -> bool:
     """Whether the first column is clearly a score of the others, as it is or on the scale of their weighted sum."""
-    centred = cells - cells.mean(axis=0)
-    if not centred.std(axis=0).all():
+    if (standard := standard_columns(cells)) is None:
         return False
-    standard = centred / centred.std(axis=0)
     fitted = standard[:, 1:] @ np.linalg.lstsq(standard[:, 1:], standard[:, 0])[0]
     _, level, counts = np.unique(cells[:, 0], return_inverse=True, return_counts=True)
     matched = np.add.reduceat(np.sort(fitted), counts.cumsum() - counts) / counts
