@@ -375,9 +375,8 @@ def _telling_apart(classes: Indices, rows: Indices, factors: Sequence[Factor]) -
     for each in factors:
         if len(each.sizes) >= most and (expected := pairs * each.agreement) >= _LEAST_COINCIDENCES:
             cells = np.sort(classes * (len(each.sizes) + 1) + each.codes[rows])
-            if np.count_nonzero(cells[1:] == cells[:-1]) <= _MOST_SHARED * min(
-                expected - _LEAST_COINCIDENCES, len(rows)
-            ):
+            allowed = _MOST_SHARED * min(float(expected) - _LEAST_COINCIDENCES, len(rows))
+            if np.count_nonzero(cells[1:] == cells[:-1]) <= allowed:
                 found.append(each)
     return found
 
