@@ -165,7 +165,7 @@ def _counters(structure: Structure, found: Mapping[int, Column], subjects: Indic
         if each.at in found or each.at in structure.columns.aside or not each.is_counter or each.levels[0] > 1:
             continue
         values = each.times[order]
-        if np.nanmedian(values[np.unique(subjects[order], return_index=True)[1]]) > 1:
+        if np.mean(values[np.unique(subjects[order], return_index=True)[1]] > 1) > 0.5:
             continue  # Years of age or of experience rise with time too, each from its own start.
         if not 2 < len(each.levels) <= 2 * np.bincount(subjects).max():
             continue
