@@ -144,7 +144,8 @@ def _runs_of_rows(stats: ColumnStatistics) -> Indices | None:
     if not len(cuts):
         return None
     runs = cuts.searchsorted(np.arange(len(values)), side="right")
-    shares = np.bincount(runs) @ group_means(stats.columns.tamed[stats.linear].T, runs) ** 2
+    examined = level_codes(runs[stats.examined].astype(np.float64))
+    shares = np.bincount(examined) @ group_means(stats.columns.tamed[stats.linear].T, examined) ** 2
     if np.count_nonzero(shares > _CLEAR_SHARE) < min(len(shares) / 2, _MANY_COLUMNS):
         return None
     means = group_means(values, runs)
