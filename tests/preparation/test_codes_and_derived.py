@@ -152,6 +152,19 @@ def test_dummies_stay_apart_on_request(options):
     assert len(nodewise.fit(INPUTS / "one-hot.csv", **options)["names"]) == 8
 
 
+def test_a_set_of_dummies_is_excluded_by_its_name():
+    assert nodewise.fit(INPUTS / "one-hot.csv", exclude=["type"])["names"] == list("abcd")
+    with pytest.raises(nodewise.InputError, match="no column"):
+        nodewise.fit(INPUTS / "one-hot.csv", exclude=["kind"])
+
+
+def test_a_model_reads_a_code_as_missing_in_a_covariate_too():
+    table = pd.DataFrame(chain(300, 5, link=0.7)).add_prefix("x")
+    table.loc[::15, "x0"] = -99
+    model, rows = nodewise.fit(table, covariates=["x0"], model=True)["model"], table[:2]
+    assert nodewise.predict(rows, model=model) == nodewise.predict(rows.replace(-99, np.nan), model=model)
+
+
 def test_a_model_reads_new_rows_by_their_dummies():
     table = pd.read_csv(INPUTS / "one-hot.csv")
     completed = nodewise.NodewiseLasso().fit(table).impute(table[:3])

@@ -83,7 +83,8 @@ class Cells:
         if model.steps:
             nodes = np.arange(len(model.nodes))
             centres = before_steps(model.moments[0][model.coding.starts[nodes]], nodes, model.steps)
-            thinning = log_slopes(centres[None], model.steps) - self.log_slopes()
+            row = np.pad(centres, (0, len(model.variables) - len(nodes)))[None]
+            thinning = log_slopes(row, model.steps)[:, nodes] - self.log_slopes()
             suspicion += np.nan_to_num(thinning, posinf=0.0, neginf=0.0)
         return np.fmax(suspicion, -np.inf).argmax(axis=1)
 

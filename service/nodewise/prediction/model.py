@@ -47,7 +47,8 @@ class Model:
             if not isinstance(name := step.get("step"), str) or name not in _FORMS:
                 raise damaged(f"/steps/{at}", "this release has no such step")
             steps.append(_validated(_FORMS[name], step, f"/steps/{at}"))
-            if not ascends(nodes := steps[-1].nodes) or not nodes or nodes[-1] >= len(document.nodes):
+            reached = document.variables if name == "missing_codes" else document.nodes  # covariates have codes too
+            if not ascends(nodes := steps[-1].nodes) or not nodes or nodes[-1] >= len(reached):
                 raise damaged(f"/steps/{at}/nodes", "these are not the model's nodes, in order")
             if any(document.variables[node].type == "categorical" for node in nodes):
                 raise damaged(f"/steps/{at}/nodes", "no step changes a categorical node")

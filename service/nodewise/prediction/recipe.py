@@ -25,6 +25,7 @@ from nodewise.prediction.latent import thresholds_of
 from nodewise.prediction.model import Model
 from nodewise.preparation.prepared import Prepared
 from nodewise.preparation.rule import StoredStep, sampling_weights
+from nodewise.preparation.steps.missing_codes import MissingCodes
 from nodewise.preparation.steps.normal_scores import NormalScores
 from nodewise.runtime.pool import Pool
 from nodewise.schemas.model import FORMAT, Formula, ModelDocument, Precision, StoredVariable
@@ -71,6 +72,9 @@ class Recipe:
             if serving.errors is not None:
                 values[serving.errors] = np.nan
         steps = [proposal.step for proposal in proposals if isinstance(proposal.step, StoredStep)]
+        codes = {at: (table.codes or {}).get(each.name) for at, each in enumerate(variables) if each.role != "node"}
+        coded = {at: sorted(found) for at, found in codes.items() if found}
+        steps.insert(0, MissingCodes(nodes=list(coded), codes=list(coded.values())))
         latent = np.array(sorted(rows.latent), np.int64)
         ranked = [node for step in steps if isinstance(step, NormalScores) for node in step.nodes]
         steps.append(NormalScores.of(latent[~np.isin(latent, ranked)]))

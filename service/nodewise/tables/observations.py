@@ -1,6 +1,7 @@
 """From columns to a table of observations: each becomes a node of some type, takes another role, or is set aside."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import filterfalse
 
@@ -17,7 +18,7 @@ from nodewise.tables.bookkeeping import bookkeeping
 from nodewise.tables.bounds import check_size
 from nodewise.tables.cells import as_text
 from nodewise.tables.columns import Columns, assemble, take
-from nodewise.tables.dummies import with_dummies_joined
+from nodewise.tables.dummies import REFERENCE_LEVEL, with_dummies_joined
 from nodewise.tables.levels import is_refusal, scale_of
 from nodewise.tables.roles import Reason
 from nodewise.tables.side import named_roles, side_columns
@@ -49,6 +50,14 @@ def observations(
     columns: Columns, options: VariableOptions, limits: Limits, annotation: list[tuple[str, Reason]]
 ) -> Table:
     """`annotation` holds the columns that were set aside before the table was turned."""
+    if options.exclude and (unknown := set(options.exclude).difference(columns.names.unique)):
+        # The name of a set of dummies stands for all of them.
+        with suppress(InputError):
+            known = [name for name in options.exclude if name not in unknown]
+            table = observations(columns, options.model_copy(update={"exclude": known}), limits, annotation)
+            if table.discrete.keys() >= unknown:
+                dummies = {level for name in unknown for level in table.discrete[name].levels} - {REFERENCE_LEVEL}
+                options = options.model_copy(update={"exclude": [*known, *sorted(dummies)]})
     columns, parts = _parts(columns, options)
     nodes, typed, ignored = parts.nodes, parts.typed, [] if options.columns else annotation + parts.ignored
     _check(columns, parts, ignored, options, limits)
