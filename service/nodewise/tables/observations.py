@@ -198,7 +198,7 @@ def _words(
     found = {}
     forced = set(wanted)
     for at in columns.with_words:
-        if at in settled or (at not in forced and aside.get(at) not in (None, "text or dates", "sample sheet")):
+        if at in settled or (at not in forced and aside.get(at) not in (None, "text or dates")):
             continue
         typed = in_words(columns.cells(at), options)
         if typed and typed.coded and (typed.as_listed if not options.prepares else len(typed.coded.levels) > 1):
