@@ -19,6 +19,7 @@ Penalty = Annotated[float, Field(ge=0)]
 EdgeRule = Literal["or", "and"]
 StepName = Literal[
     "missing_codes",
+    "repeated_rows",
     "rare_columns",
     "log_ratios",
     "derived_columns",

@@ -67,7 +67,11 @@ def _by_depth(counts: Floats) -> list[Indices]:
             rest = rest[_outsiders(counts[:, rest], present[rest], depth)]
     if not depths:
         return [every]
-    owners = np.argmax([depth @ _centred_logs(counts) / np.linalg.norm(depth) for depth in depths], axis=0)
+    owners = np.zeros(len(every), np.int64)
+    if len(depths) > 1:
+        owners = np.argmax(
+            np.array([depth / np.linalg.norm(depth) for depth in depths]) @ _centred_logs(counts), axis=0
+        )
     owners[rest] = len(depths)
     return [block for at in range(len(depths) + 1) if len(block := every[owners == at]) >= _LEAST_TAXA]
 

@@ -10,6 +10,7 @@ from nodewise.preparation.steps import (
     missing_codes,
     normal_scores,
     polychoric,
+    repeated_rows,
     row_weights,
     series,
     subjects,
@@ -18,6 +19,7 @@ from nodewise.preparation.steps import (
 READING = (missing_codes.RULE,)
 """These come before any incomplete rows are dropped."""
 REPAIRS = (
+    repeated_rows.RULE,
     row_weights.SAMPLING,
     log_ratios.RULE,
     log_ratios.RANKINGS,

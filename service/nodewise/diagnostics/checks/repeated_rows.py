@@ -1,0 +1,155 @@
+"""Rows that repeat far more often than a graphical model can explain: copies, and one answer throughout.
+
+Under such a model, each cell of a row could have been otherwise given the rest. So a row that is frequent by chance has
+many neighbours, the rows that differ from it in a cell or two, and their number says how often to expect it.
+"""
+
+import numpy as np
+from scipy.special import pdtrc
+
+from nodewise.arrays import Floats, Indices, Mask
+from nodewise.diagnostics.statistics import MOST_LEVELS, ColumnStatistics, Symptom, once, spread_over
+from nodewise.findings import counted
+
+_LEAST_COLUMNS = 6
+"""Fewer cells agree too easily."""
+_LEAST_DISTINCT = 20
+"""The counts of so many different rows share no factor by chance."""
+_ODDS = 3.0
+"""The odds of a cell's value given the rest of its row. A row is expected this often for each neighbour a column."""
+_FAR_MORE = 3.0
+"""The ratio of rows seen to rows expected that is left to more consistent answers than `_ODDS` stands for."""
+_SIGNIFICANCE = 1e-3
+_LEAST_SHARE, _LEAST_SURPLUS = 0.01, 3
+"""A smaller surplus of rows is left alone."""
+_MOST_EXAMINED = 20
+"""Of the repeated rows: the commonest, and as many that stand for the rest."""
+_MOSTLY = 0.8
+_BLOCK = 64
+"""The columns that are compared at a time. In most tables the first block tells all rows apart."""
+
+
+@once
+def repeated_rows(stats: ColumnStatistics) -> Symptom[Indices] | None:
+    """The detail is the rows to keep. Rows of one subject or in time may well be alike, and have their own steps."""
+    rows = stats.rows
+    values, timed = rows.original, rows.first("time") is not None
+    if timed or values.shape[1] < _LEAST_COLUMNS or (rows.first("subject") and rows.subjects().max() < len(rows) - 1):
+        return None
+    patterns = _patterns(values, rows.groups())
+    surplus, seen = _surplus(values, patterns, _copies(values, patterns)), []
+    if surplus.any():
+        seen.append(f"{counted(int(surplus.sum()), 'row')} of {len(rows):,} repeat others beyond what chance explains.")
+    others = np.flatnonzero(~surplus)
+    uniform, items = _one_answer(values[others] if surplus.any() else values, stats)
+    if uniform.any():
+        surplus[others[uniform]] = True
+        seen.append(
+            f"{counted(int(uniform.sum()), 'more row')} than expected give one answer to all of {items:,} items."
+        )
+    if not seen or len(rows) - surplus.sum() < _LEAST_DISTINCT:
+        return None
+    message = f"{' '.join(seen)} Such rows would join unrelated columns, or overstate the evidence."
+    return Symptom("dependent_rows", surplus.sum(), np.empty(0, np.int64), message, np.flatnonzero(~surplus))
+
+
+def _patterns(values: Floats, groups: Indices) -> Indices:
+    """Number the different rows of each group from 0, by a hash of their cells. Gaps are equal to gaps."""
+    random, keys, tied = np.random.default_rng(0), groups.astype(np.uint64), np.arange(len(values))
+    for start in range(0, values.shape[1], _BLOCK):
+        cells = values[tied, start : start + _BLOCK] + 0.0
+        bits = np.where(np.isnan(cells), np.inf, cells).view(np.uint64)
+        bits ^= bits >> np.uint64(32)
+        bits *= random.integers(0, 2**63, bits.shape[1], np.uint64) * np.uint64(2) + np.uint64(1)
+        keys[tied] += (bits ^ (bits >> np.uint64(29))).sum(axis=1)
+        _, codes, counts = np.unique(keys[tied], return_inverse=True, return_counts=True)
+        if not len(tied := tied[counts[codes] > 1]):
+            return np.arange(len(values))
+    return np.unique(keys, return_inverse=True)[1]
+
+
+def _copies(values: Floats, patterns: Indices) -> Indices:
+    """Return how often each different row may count."""
+    counts, p = np.bincount(patterns), values.shape[1]
+    if len(values) - len(counts) < _LEAST_SURPLUS or len(counts) < _LEAST_DISTINCT:
+        return counts
+    counts //= np.gcd.reduce(counts)
+    if (counts - 1).sum() < _LEAST_SHARE * counts.sum():
+        return counts
+    distinct = values[np.unique(patterns, return_index=True)[1]]
+    repeated = np.flatnonzero((counts > 1) & (np.isnan(distinct).mean(axis=1) < 1 - _MOSTLY))
+    repeated = repeated[~_at_floor(distinct, repeated, counts)]
+    repeated = repeated[np.lexsort((_radii(distinct)[repeated], -counts[repeated]))]
+    commonest, typical = repeated[:_MOST_EXAMINED], spread_over(repeated, _MOST_EXAMINED)
+    cells, allowed, alone = np.where(np.isnan(distinct), np.inf, distinct), counts.copy(), {}
+    for at in np.union1d(commonest, typical).tolist():
+        distances = np.count_nonzero(cells != cells[at], axis=1)
+        # A set of dummies or a total changes with any one answer, so neighbours may be a few cells away.
+        near = counts[(distances > 0) & (distances <= max(2, p // 5))].sum()
+        alone[at] = near == 0
+        if counts[at] > _FAR_MORE * (near + 1):
+            allowed[at] = 1 + min(round(_ODDS * counts[distances == 1].sum() / p), near)
+    if len(typical) and np.mean([alone[at] for at in typical.tolist()]) >= _MOSTLY:
+        allowed[repeated] = 1
+    # One value throughout is a filler, of which there is no original to keep.
+    allowed[(allowed < counts) & (allowed == 1) & (cells == cells[:, :1]).all(axis=1)] = 0
+    return allowed
+
+
+def _at_floor(distinct: Floats, chosen: Indices, counts: Indices) -> Mask:
+    """Tell which of these rows are at a floor that other rows reach too, as those of symptom-free people are.
+
+    The floor of a reverse-scored item is its top, which is then its commonest value.
+    """
+    at_low, at_high = distinct == np.fmin.reduce(distinct), distinct == np.fmax.reduce(distinct)
+    crowded = counts @ at_high > np.maximum(counts @ at_low, counts.sum() / 2)
+    floor = at_low | (at_high & crowded)
+    shared = floor[chosen] & (np.where(at_low[chosen], at_low.sum(axis=0), at_high.sum(axis=0)) > 1)
+    return (floor | np.isnan(distinct))[chosen].all(axis=1) & (shared.mean(axis=1) >= 0.5)
+
+
+def _one_answer(values: Floats, stats: ColumnStatistics) -> tuple[Mask, int]:
+    """Return the surplus of rows with one answer to all items of the commonest rating scale, and how many those are."""
+    ordered = np.flatnonzero(stats.rows.of_type("continuous", "ordinal"))
+    some = values[:: max(len(values) // 200, 1), ordered]
+    items = ordered[(np.isnan(some) | (some == np.rint(some))).all(axis=0)]
+    none = np.zeros(len(values), bool), 0
+    if len(items) < _LEAST_COLUMNS:
+        return none
+    low, high = np.fmin.reduce(values)[items], np.fmax.reduce(values)[items]
+    rated = (high - low >= 2) & (high - low < MOST_LEVELS)
+    scales, codes, sizes = np.unique(np.c_[low, high][rated], axis=0, return_inverse=True, return_counts=True)
+    if sizes.max(initial=0) < max(_LEAST_COLUMNS, values.shape[1] / 2):
+        return none
+    answers, (floor, top) = values[:, items[rated][codes.ravel() == sizes.argmax()]], scales[sizes.argmax()]
+    p, levels = answers.shape[1], np.arange(floor + 1, top + (np.mean(answers == top) <= 0.5))
+    patterns, expected = np.full(len(values), len(levels)), np.zeros(len(levels))
+    for at, level in enumerate(levels):
+        misses = np.count_nonzero(answers != level, axis=1)
+        one, two = np.count_nonzero(misses == 1), np.count_nonzero(misses == 2)
+        # Consistent answers make rows commoner the fewer cells they miss by, and that trend is carried on to none.
+        patterns[misses == 0], expected[at] = at, one * max(_ODDS / p, one / max(two, 1))
+    counts = np.bincount(patterns, minlength=len(levels) + 1)
+    over = counts[:-1] > _FAR_MORE * expected
+    # One row is added, so that seeing no neighbour proves little.
+    if not over.any() or pdtrc(counts[:-1][over].sum() - 1, expected[over].sum() + 1) > _SIGNIFICANCE:
+        return none
+    counts[:-1][over] = np.rint(expected[over])
+    return _surplus(values, patterns, counts), p
+
+
+def _radii(values: Floats) -> Floats:
+    """Order the rows in a way that no order, unit or sign of the columns changes."""
+    with np.errstate(all="ignore"):
+        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+        return np.nansum(np.square((values - low) / (high - low) - 0.5), axis=1).round(9)
+
+
+def _surplus(values: Floats, patterns: Indices, allowed: Indices) -> Mask:
+    """Mark the rows of each pattern beyond the number that is `allowed`, unless they are too few to matter."""
+    counts, surplus = np.bincount(patterns, minlength=len(allowed)), np.zeros(len(values), bool)
+    if (counts - allowed).sum() >= max(_LEAST_SHARE * len(values), _LEAST_SURPLUS):
+        order = np.lexsort((_radii(values), patterns))
+        places = np.arange(len(values)) - (np.cumsum(counts) - counts)[patterns[order]]
+        surplus[order] = places >= allowed[patterns[order]]
+    return surplus
