@@ -67,7 +67,7 @@ def test_the_step_can_be_skipped_and_leaves_a_series_alone():
     table = np.vstack([CHAIN, CHAIN])
     result = nodewise.fit(table, skip_steps=["repeated_rows"])
     assert result["n_samples"] == len(table)
-    assert any("repeat others" in finding["message"] for finding in result["diagnostics"]["findings"])
+    assert any("repeated_rows" in finding["message"] for finding in result["diagnostics"]["findings"])
     assert "repeated_rows" not in steps(nodewise.temporal(table))
 
 
