@@ -35,13 +35,19 @@ def test_copies_and_rows_of_zeros_are_left_out(extra):
     assert pairs(result["edges"]) == pairs(nodewise.fit(CHAIN)["edges"])
 
 
-def test_one_answer_throughout_is_found_beside_other_columns_and_in_any_order():
+def test_one_answer_throughout_is_found_beside_other_columns_in_any_order_and_scoring():
     answers = np.vstack([ratings(noise(500, 10)), np.repeat([[2], [4], [5]], 12, axis=0) * np.ones(10)])
     table = np.column_stack([answers, 40 + 10 * noise(536, 1, seed=1)])
-    for rows in (table, table[np.random.default_rng(0).permutation(536), ::-1]):
+    rescored = table * np.resize([2.54, -1], 11)
+    for rows in (table, rescored[np.random.default_rng(0).permutation(536), ::-1]):
         result = nodewise.fit(rows)
         assert 500 <= result["n_samples"] <= 502
         assert not result["edges"]
+
+
+def test_another_column_with_as_many_levels_does_not_hide_one_answer_throughout():
+    answers = np.vstack([ratings(noise(500, 10)), np.full((30, 10), 5)])
+    assert nodewise.fit(np.hstack([answers, ratings(noise(530, 1, seed=1))]), diagnostics=False)["n_samples"] == 500
 
 
 @pytest.mark.parametrize("reversed_items", [0, 3])

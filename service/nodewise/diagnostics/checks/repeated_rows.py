@@ -25,8 +25,11 @@ _LEAST_SHARE, _LEAST_SURPLUS = 0.01, 3
 _MOST_EXAMINED = 20
 """Of the repeated rows: the commonest, and as many that stand for the rest."""
 _MOSTLY = 0.8
-_BLOCK = 64
-"""The columns that are compared at a time. In most tables the first block tells all rows apart."""
+"""The share of a copy's cells that are present, and of the repeated rows with no neighbour where all are copies."""
+_LEAN = 0.2
+"""The distance of the mean answer from the middle of the scale, as a share of the way to its end."""
+_CELLS_PER_BLOCK = 2**18
+"""Of the columns that are compared at a time. In most tables the first few tell all rows apart."""
 
 
 @once
@@ -56,8 +59,9 @@ def repeated_rows(stats: ColumnStatistics) -> Symptom[Indices] | None:
 def _patterns(values: Floats, groups: Indices) -> Indices:
     """Number the different rows of each group from 0, by a hash of their cells. Gaps are equal to gaps."""
     random, keys, tied = np.random.default_rng(0), groups.astype(np.uint64), np.arange(len(values))
-    for start in range(0, values.shape[1], _BLOCK):
-        cells = values[tied, start : start + _BLOCK] + 0.0
+    width = max(_CELLS_PER_BLOCK // len(values), 1)
+    for start in range(0, values.shape[1], width):
+        cells = values[tied, start : start + width] + 0.0
         bits = np.where(np.isnan(cells), np.inf, cells).view(np.uint64)
         bits ^= bits >> np.uint64(32)
         bits *= random.integers(0, 2**63, bits.shape[1], np.uint64) * np.uint64(2) + np.uint64(1)
@@ -108,25 +112,46 @@ def _at_floor(distinct: Floats, chosen: Indices, counts: Indices) -> Mask:
     return (floor | np.isnan(distinct))[chosen].all(axis=1) & (shared.mean(axis=1) >= 0.5)
 
 
+def _ratings(values: Floats, ordered: Mask) -> Floats | None:
+    """Return the items of the scale that most columns are on, in half steps from its middle."""
+    some = np.sort(values[:: max(len(values) // 200, 1)], axis=0)
+    gaps = np.diff(some, axis=0)
+    step = np.min(gaps, axis=0, where=gaps > 0, initial=np.inf)
+    if np.count_nonzero(np.count_nonzero(gaps > 0, axis=0) < MOST_LEVELS) < _LEAST_COLUMNS:
+        return None
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    steps = np.nan_to_num((high - low) / step).clip(0, MOST_LEVELS).round().astype(np.int64)
+    sizes = np.bincount(steps[ordered], minlength=MOST_LEVELS + 1)[2:MOST_LEVELS]
+    if sizes.max() < max(_LEAST_COLUMNS, values.shape[1] / 2):
+        return None
+    items = ordered & (steps == 2 + sizes.argmax())
+    return np.rint((2 * values[:, items] - (low + high)[items]) / step[items])
+
+
 def _one_answer(values: Floats, stats: ColumnStatistics) -> tuple[Mask, int]:
-    """Return the surplus of rows with one answer to all items of the commonest rating scale, and how many those are."""
-    ordered = np.flatnonzero(stats.rows.of_type("continuous", "ordinal"))
-    some = values[:: max(len(values) // 200, 1), ordered]
-    items = ordered[(np.isnan(some) | (some == np.rint(some))).all(axis=0)]
+    """Return the surplus of rows with one answer to all items of a rating scale, and the number of those items."""
     none = np.zeros(len(values), bool), 0
-    if len(items) < _LEAST_COLUMNS:
-        return none
-    low, high = np.fmin.reduce(values)[items], np.fmax.reduce(values)[items]
-    rated = (high - low >= 2) & (high - low < MOST_LEVELS)
-    scales, codes, sizes = np.unique(np.c_[low, high][rated], axis=0, return_inverse=True, return_counts=True)
-    if sizes.max(initial=0) < max(_LEAST_COLUMNS, values.shape[1] / 2):
-        return none
-    answers, (floor, top) = values[:, items[rated][codes.ravel() == sizes.argmax()]], scales[sizes.argmax()]
-    p, levels = answers.shape[1], np.arange(floor + 1, top + (np.mean(answers == top) <= 0.5))
+    with np.errstate(over="ignore", invalid="ignore"):
+        if (answers := _ratings(values, stats.rows.of_type("continuous", "ordinal"))) is None:
+            return none
+    # Items may have been reverse-scored since. The rows that keep one distance from the middle show which.
+    p, top = answers.shape[1], np.nanmax(answers)
+    even = answers[(np.abs(answers) == np.abs(answers[:, :1])).all(axis=1) & (answers[:, 0] != 0)]
+    keyings, votes = np.unique(np.sign(even * even[:, :1]), axis=0, return_counts=True)
+    if rescored := votes.max(initial=0) > max(int(votes[(keyings > 0).all(axis=1)].sum()), 2):
+        answers *= keyings[votes.argmax()]
+    # A column such as education may have as many levels by chance, and is then the one that such rows miss by.
+    differs = answers != np.sort(answers[:, :3], axis=1)[:, 1:2]
+    lone = differs[np.count_nonzero(differs, axis=1) == 1].sum(axis=0)
+    if lone.max() > _FAR_MORE * (np.sort(lone)[-2] + 1):
+        answers, p = np.delete(answers, lone.argmax(), axis=1), p - 1
+    # The floor is the lowest answer, and also an end towards which the answers clearly lean.
+    lean = np.nanmean(answers) / top
+    levels = np.arange(-top + 2 * (lean < -_LEAN or not rescored), top + 1 - 2 * (lean > _LEAN), 2)
     patterns, expected = np.full(len(values), len(levels)), np.zeros(len(levels))
     for at, level in enumerate(levels):
         misses = np.count_nonzero(answers != level, axis=1)
-        one, two = np.count_nonzero(misses == 1), np.count_nonzero(misses == 2)
+        one, two = int(np.count_nonzero(misses == 1)), int(np.count_nonzero(misses == 2))
         # Consistent answers make rows commoner the fewer cells they miss by, and that trend is carried on to none.
         patterns[misses == 0], expected[at] = at, one * max(_ODDS / p, one / max(two, 1))
     counts = np.bincount(patterns, minlength=len(levels) + 1)
