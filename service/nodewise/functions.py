@@ -1,4 +1,4 @@
-"""Each analysis as a Python function, which returns the same dictionary as the service's JSON."""
+"""Each analysis as a Python function, which returns the service's JSON as a dictionary."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -11,6 +11,7 @@ from nodewise.analyses import analysis_named
 from nodewise.declaration import Analysis
 from nodewise.errors import InputError
 from nodewise.limits import DEFAULT_LIMITS, Limits
+from nodewise.requests.advice import Advice, as_keyword
 from nodewise.requests.handler import Handler
 from nodewise.requests.options import kinds_of
 from nodewise.requests.request import DATA, Request
@@ -35,6 +36,7 @@ limits
 @cache
 def analysis_function(name: str) -> Callable[..., Any]:
     analysis = analysis_named(name)
+    advice = Advice(analysis.options, as_keyword)
 
     def with_data(
         X: Any,
@@ -51,11 +53,13 @@ def analysis_function(name: str) -> Callable[..., Any]:
             if (given := keywords.pop(side.name, None)) is not None:
                 inputs[side.name] = _input(given, limits, is_table=side.is_table)
         request = Request(analysis, inputs, keywords=as_json(analysis.options, keywords))
-        return Handler(Context(pool_of(n_jobs), limits)).result(request)
+        with advice.in_errors():
+            return advice.in_result(Handler(Context(pool_of(n_jobs), limits)).result(request))
 
     def without_data(*, limits: Limits = DEFAULT_LIMITS, **keywords: Any) -> Any:
         request = Request(analysis, {}, keywords=as_json(analysis.options, keywords))
-        return Handler(Context(limits=limits)).result(request)
+        with advice.in_errors():
+            return Handler(Context(limits=limits)).result(request)
 
     return _documented(with_data if analysis.takes_data else without_data, analysis)
 

@@ -16,6 +16,7 @@ import typer
 from nodewise.declaration import Analysis, Side
 from nodewise.errors import InputError
 from nodewise.labels import printable
+from nodewise.requests.advice import Advice, as_flag
 from nodewise.requests.handler import Handler
 from nodewise.requests.options import Kind, Texts, kinds_of
 from nodewise.requests.request import DATA, Request
@@ -95,9 +96,10 @@ def _run(
     in_terminal = output is None and sys.stdout.isatty()
     inputs = {name: read_file(file, settings) for name, file in files.items()}
     request = Request(analysis, inputs, texts, "json" if format == _TABLE else format)
-    with closing(Resources(settings)) as resources, _progress_bar(analysis.name) as report:
+    advice = Advice(analysis.options, as_flag)
+    with closing(Resources(settings)) as resources, _progress_bar(analysis.name) as report, advice.in_errors():
         handler = Handler(resources.context(report=report), lambda cost: resources.memory.check_fits(cost.memory))
-        result = handler.result(request)
+        result = advice.in_result(handler.result(request))
     if format == _TABLE:
         from nodewise.cli.terminal import render
 

@@ -63,7 +63,7 @@ def _sampling(stats: ColumnStatistics, options: SampleOptions) -> Proposal | Non
         f"size of {size:,.0f} (Kish 1965)."
     )
     question = f"in the population that the weights in {name} stand for"
-    declared = f"The file declares a weight. {method} exclude={column.variable.name} undoes this."
+    declared = f"The file declares a weight. {method} exclude={name} undoes this."
     message = None if options.weights else declared
     return Proposal(SamplingWeights(), np.empty(0, np.int64), method, question=question, message=message)
 
