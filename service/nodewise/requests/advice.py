@@ -50,6 +50,8 @@ class Advice:
     def in_result(self, result: AnyResult) -> AnyResult:
         for entry in (*result.get("preparation", ()), *result.get("diagnostics", {}).get("findings", ())):
             entry["message"] = self.respelt(entry["message"])
+        if "summary" in (tuning := result.get("tuning", {})):
+            tuning["summary"] = self.respelt(tuning["summary"])
         return result
 
     @contextmanager
