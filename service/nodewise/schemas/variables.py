@@ -33,17 +33,17 @@ class VariableOptions(TableOptions):
         None, description="Columns that every regression is adjusted for. They are not nodes."
     )
     subject: str | None = Field(
-        None, description="The column that says whose row it is. By default an id that repeats."
+        None,
+        description="The column that says whose row it is. By default a panel's unit, a cluster or an id that repeats.",
     )
     day: str | None = Field(
         None,
-        description="The column of days, as numbers or dates. By default one with such a name, if it orders each "
-        "subject's rows.",
+        description="The column of days, as numbers or dates. By default the one that the values or the names show.",
     )
     time: str | None = Field(
         None,
-        description="The column of beeps, waves, dates or clock times. By default one with such a name, if it "
-        "orders each subject's rows.",
+        description="The column of beeps, waves, dates or clock times. By default the one that the values or the "
+        "names show.",
     )
     weights: str | None = Field(
         None,
