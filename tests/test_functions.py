@@ -8,6 +8,7 @@ import pytest
 
 import nodewise
 from nodewise.analyses import NAMES, analysis_named
+from nodewise.requests.advice import Advice, as_keyword
 from nodewise.requests.examples import example_request
 from tests.reference import chain
 
@@ -21,6 +22,7 @@ def test_a_function_returns_the_services_json(server, name):
     data |= {"model": request["model"]} if "model" in request else {}
     returned = getattr(nodewise, name)(**data, **request["options"])
     served = server.client.post(f"/v1/{name}", json=request).json()
+    served = Advice(analysis_named(name).options, as_keyword).in_result(served)
     assert json.loads(json.dumps(returned)) | {"input": None} == served | {"input": None}
 
 

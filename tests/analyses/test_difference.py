@@ -163,7 +163,7 @@ def test_a_floor_effect_is_no_difference_unless_the_readings_are_taken_as_they_a
 def test_a_real_difference_shows_through_a_floor_effect():
     result = nodewise.difference(floored(0, link=0.3), group="arm", permutations=99)
     assert [(edge["source"], edge["target"]) for edge in result["edges"] if edge["p_value"] <= 0.05] == [("a", "b")]
-    assert "skip_steps=coarse_readings" in result["preparation"][-1]["message"]
+    assert "skip_steps='coarse_readings'" in result["preparation"][-1]["message"]
 
 
 def test_uneven_weights_in_a_small_group_are_no_difference():

@@ -60,7 +60,7 @@ def test_published_data(post, shared_data, file, options, both, either, first):
         ("soil.csv", {}, 89, 116),
         ("arabidopsis.txt", {"transpose": True, "label_column": "Probeset"}, 118, 795),
         ("sachs.tsv", {}, 7466, 11),
-        ("sachs-conditions.tsv", {}, 7466, 20),
+        ("sachs-conditions.tsv", {}, 7466, 13),  # eight dummies of conditions are one node
         ("dream4-2.tsv", {}, 100, 100),
         ("riboflavin.csv", {}, 71, 4089),
     ],

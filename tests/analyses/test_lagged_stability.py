@@ -108,7 +108,7 @@ def test_the_forecast_holds_it_and_keeps_it_from_overrunning(monkeypatch):
     nodewise.stability(diary(), **QUICK)
     nodewise.stability(diary(), temporal=False, **QUICK)
     monkeypatch.setattr(stability, "MOST_UNASKED", Cost(10**9, forecasts[1].cost.seconds))
-    assert "temporal=true" in notes(nodewise.stability(diary(), **QUICK))[0]
+    assert "temporal=True" in notes(nodewise.stability(diary(), **QUICK))[0]
     assert forecasts[0].cost.seconds > forecasts[1].cost.seconds == forecasts[2].cost.seconds
     assert "temporal" in nodewise.stability(diary(), temporal=True, **QUICK)
 

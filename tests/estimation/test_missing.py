@@ -137,7 +137,7 @@ def never_together():
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [
-        (with_gaps(chain(100, 30)), {"missing": "drop"}, "missing=pairwise or missing=em"),
+        (with_gaps(chain(100, 30)), {"missing": "drop"}, "missing='pairwise' or missing='em'"),
         (with_gaps(chain(100, 3)), {"missing": "error"}, "missing cells"),
         (with_gaps(chain(20, 30)), {"missing": "em"}, "more rows than columns"),
         (never_together(), {"missing": "pairwise"}, "'early' and 'late' are present together in 0 rows"),

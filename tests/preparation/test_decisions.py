@@ -99,7 +99,7 @@ def test_the_settings_give_the_same_result_again():
 def test_a_penalty_takes_no_step_and_its_findings_name_them():
     result = nodewise.fit(table_with((flaws.walks,), TRUTHS[0].values, 0), penalty=0.2)
     assert result["preparation"] == []
-    assert "prepare=auto would try the step series" in warnings(result)["dependent_rows"]["message"]
+    assert "prepare='auto' would try the step series" in warnings(result)["dependent_rows"]["message"]
 
 
 def test_one_cause_gives_one_warning():

@@ -128,7 +128,7 @@ def test_an_spss_files_weight_is_the_default(inputs):
     file = inputs / "weighted.sav"
     declared, named, undone = (nodewise.fit(file, **o) for o in ({}, {"weights": "w"}, {"exclude": ["w"]}))
     assert declared["nodes"] == named["nodes"] != undone["nodes"]
-    assert "exclude=w undoes this" in declared["preparation"][0]["message"]
+    assert "exclude='w' undoes this" in declared["preparation"][0]["message"]
     assert (undone["preparation"], undone["names"]) == ([], list("abcd"))
     assert "w" in nodewise.fit(file, penalty=0.1)["names"]
 

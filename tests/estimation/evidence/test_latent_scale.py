@@ -96,5 +96,5 @@ def test_the_result_says_what_was_left_out_and_how_to_keep_it():
     table = pd.DataFrame(READINGS["binary"](chain(8000, 5)), columns=NAMES)
     corrected, plain = (nodewise.fit(table, skip_steps=skipped) for skipped in (None, ["coarse_readings"]))
     assert corrected["tuning"]["evidence"]["coarse_reading_pairs"] >= len(plain["edges"]) - len(CHAIN) > 0
-    assert "skip_steps=coarse_readings" in corrected["tuning"]["summary"]
+    assert "skip_steps='coarse_readings'" in corrected["tuning"]["summary"]
     assert "coarse" not in str(plain["tuning"])

@@ -135,10 +135,10 @@ def test_unstandardised_tuning_does_not_depend_on_a_common_unit(tuning):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"gamma": 0.5}, "gamma has no effect with tuning=auto"),
-        ({"penalty": 0.1, "tuning": "cv"}, "penalty has no effect with tuning=cv"),
+        ({"gamma": 0.5}, "gamma has no effect with tuning='auto'"),
+        ({"penalty": 0.1, "tuning": "cv"}, "penalty has no effect with tuning='cv'"),
         ({"tuning": "fixed"}, "needs penalty"),
-        ({"tuning": "ric", "standardize": False}, "standardize=false does not go with tuning=ric"),
+        ({"tuning": "ric", "standardize": False}, "standardize=False does not go with tuning='ric'"),
         ({"node_penalties": [0.1, 0.2]}, "2 values, but there are 8 nodes"),
         ({"tuning": "cv", "folds": 91}, "only 90 rows"),
         ({"tuning": "stars", "subsamples": 10**6}, "limit is 10,000"),
