@@ -179,3 +179,9 @@ def test_questions_that_are_skipped_together_are_tested_on_the_rows_that_have_th
     (edge,) = nodewise.inference(values, missing=missing, prepare="none", fdr=0.01)["edges"]
     r = np.corrcoef(values[:300, :2].T)[0, 1]
     assert np.ptp(edge["interval"]) == pytest.approx(2 * 1.96 * (1 - r**2) / np.sqrt(300), rel=0.15)
+
+
+def test_filled_gaps_do_not_depend_on_the_order_of_the_rows():
+    values, order = with_gaps(chain(200, 40), 0.3), np.random.default_rng(1).permutation(200)
+    given, shuffled = (imputation(Rows(each), SERIAL).apply(Rows(each), SERIAL) for each in (values, values[order]))
+    np.testing.assert_allclose(shuffled.values, given.values[order], atol=1e-4)

@@ -59,11 +59,14 @@ class Imputation(Step):
     def apply(self, rows: Rows, pool: Pool) -> Rows:
         absent, (mean, sd) = np.isnan(rows.values), (self.moments.mean, self.moments.sd)
         standard = np.ascontiguousarray((rows.values - mean) * reciprocal(sd))
+        sizes = _row_sizes(standard, rows)
+        ranking = np.argsort(sizes, kind="stable")
 
         def fill(_: None, part: slice) -> None:
-            # Seeded by a row's place in the table, so that two groups do not draw the same noise.
-            seed = part.start if rows.positions is None else int(rows.positions[part.start])
-            _fill(standard[part], *self.coefficients, self.noise, self.order, seed + self.draw * len(rows))
+            # The noise goes by the rows' values, so that it is the same in any order and differs between groups.
+            chunk, seed = standard[ranking[part]], part.start + int(997 * sizes[ranking[part]].sum() + 0.37) % 2**30
+            _fill(chunk, *self.coefficients, self.noise, self.order, seed + self.draw * len(rows))
+            standard[ranking[part]] = chunk
 
         list(pool.local().map(fill, None, slices(len(rows), _ROWS_PER_CHUNK), absent.sum() * _SWEEPS * 3e-8))
         filled = np.where(absent, standard * sd + mean, rows.values)
@@ -99,11 +102,16 @@ def imputation(rows: Rows, pool: Pool) -> Imputation:
 def _canonical(rows: Rows) -> tuple[Moments, Indices, Floats]:
     """Return the columns' moments, and an order and signs that depend only on their standardised cells.
 
-    So the filled values are the same however the columns are arranged, scaled or reversed.
+    So the filled values are the same however the rows and columns are arranged, and the columns scaled or reversed.
     """
     moments, scores = standardised(rows.values, rows.weights)
-    projections = np.random.default_rng(0).standard_normal(len(rows)) @ scores
+    ranks = np.argsort(np.argsort(_row_sizes(scores, rows), kind="stable"))
+    projections = np.random.default_rng(0).standard_normal(len(rows))[ranks] @ scores
     return moments, np.argsort(np.abs(projections), kind="stable"), np.sign(projections)
+
+
+def _row_sizes(standard: Floats, rows: Rows) -> Floats:
+    return np.sum(np.abs(standard), axis=1, where=~np.isnan(standard) & ~rows.of_type("categorical")).round(9)
 
 
 def never_together(values: Floats) -> Indices:
