@@ -56,10 +56,12 @@ def fit(table: Table, options: FitOptions, context: Context) -> FitResult:
     check_coefficients(network, limits)
     sample, lasso = network.sample, network.lasso.coefficients
     case = prepared.case(network, context.pool.part(fitted, 0.95))
-    start, findings, verdicts = prepared.result(), prepared.findings, []
+    start, verdicts = prepared.result(), []
     if options.diagnostics:
         verdicts = all_checks(case, prepared.stats)
         findings, start["preparation"] = assessed(prepared, network, verdicts, context)
+    else:
+        findings = prepared.findings
     diagnostics = diagnose(case, verdicts, findings, plotted)
     nodes = presentation.nodes(network, prepared, options, context.pool.silent())
     return {
