@@ -120,7 +120,7 @@ def _parts(columns: Columns, options: VariableOptions) -> tuple[Columns, _Parts]
         nodes = list(filterfalse({*placed, *aside, *words, *asked}.__contains__, range(columns.width)))
         nodes += [at for at in asked if at not in placed]
         # A column that is mostly numbers is a node in any case.
-        more = {*_words_as_nodes(columns, words, len(nodes)), *(words.keys() - aside.keys())}
+        more = {*_words_as_nodes(columns, words, nodes), *(words.keys() - aside.keys())}
         nodes = sorted([*nodes, *more])
     chosen = set(nodes) if aside or asked or words else set()
     typed = {at: as_asked(columns.name(at), columns.cells(at), asked[at], options) for at in asked if at in chosen}
@@ -206,10 +206,10 @@ def _words(
     return found
 
 
-def _words_as_nodes(columns: Columns, words: Mapping[int, Typed], numeric: int) -> list[int]:
+def _words_as_nodes(columns: Columns, words: Mapping[int, Typed], numeric: Sequence[int]) -> list[int]:
     """Answers are nodes, and so are two words, as 0 and 1 would be.
 
-    Other words are nodes where text makes up a fifth of the columns; elsewhere they label the rows.
+    Other words are nodes where text and columns of 0 and 1 make up a fifth of all; elsewhere they label the rows.
     """
     if columns.grid.flipped:
         return []
@@ -225,8 +225,10 @@ def _words_as_nodes(columns: Columns, words: Mapping[int, Typed], numeric: int) 
         and moments(typed.coded.levels) is None
     ]
     binary = [at for at in answers + others if own[at].type == "binary"]
-    text = len(answers) + len(others) - len(binary)
-    return answers + (others if text >= _SHARE_OF_TEXT * (text + len(binary) + numeric) else binary)
+    text = len(answers) + len(others)
+    cells = (columns.cells(at).values for at in numeric if len(binary) < text)
+    zero_or_one = sum(bool(((each == 0) | (each == 1) | np.isnan(each)).all()) for each in cells)
+    return answers + (others if text + zero_or_one >= _SHARE_OF_TEXT * (text + len(numeric)) else binary)
 
 
 def _can_label(typed: Typed) -> bool:

@@ -29,6 +29,8 @@ _SHORTEST_RUN = 5
 _MOST_GROWTH = 1.2
 _MOST_LEFT = 0.25
 _MOST_DRIFT = 1.12
+_IN_ORDER = 0.9
+"""The rank correlation of a score with the rows' places. Two batches that lie wholly apart reach 0.87."""
 _CLEAR_SHARE, _MANY_COLUMNS = 0.2, 10
 """Runs must explain this share of the variance of half of the columns, or of this many. Sorting moves only a few."""
 
@@ -189,11 +191,17 @@ def _are_level(values: Floats, runs: Indices) -> bool:
 
 
 def _are_sudden(values: Floats, runs: Indices, means: Floats) -> bool:
-    """Tell whether steps beat a smooth trend by the BIC, along the line on which the runs differ most."""
+    """Tell whether steps beat a smooth trend by the BIC, along the line on which the runs differ most.
+
+    Rows that are more in order along that line than chance puts batches were sorted by a score, whose ties only
+    look like steps.
+    """
     from scipy.special import ndtri
 
     n, line = len(values), np.linalg.svd(means - means.mean(axis=0), full_matrices=False)[2][0]
     scores, places = values @ line, (np.arange(n) + 0.5) / n
+    if abs(np.corrcoef(np.argsort(np.argsort(scores)), places)[0, 1]) > min(_IN_ORDER, 3 / np.sqrt(len(means) - 1)):
+        return False
     smooth = np.column_stack([np.vander(places, 3), ndtri(places)])  # the last is the shape of a sorted score
     trend, steps = smooth @ np.linalg.lstsq(smooth, scores)[0], (means @ line)[runs]
     gain = n * np.log(np.square(scores - trend).sum() / np.square(scores - steps).sum())

@@ -18,8 +18,8 @@ _MOST_AT_AN_END = 4
 _LEAST_REPEATS = 3
 _SCALE_LEVELS = 11
 """The most that a rating scale has."""
-_LEAST_ITEMS = 4
-"""So many columns on one scale show how each person uses it."""
+_LEAST_ITEMS, _MOST_ITEMS = 4, 2_000
+"""So many columns on one scale show how each person uses it. More than the most are no questionnaire."""
 _NONRESPONSE_RATIO = 4.0
 """A code makes the same code in another item this many times as likely as any answer does."""
 _MOST_GRADIENT = 2.0
@@ -89,7 +89,7 @@ def _nonresponse(values: Floats, low: Floats, high: Floats) -> list[int]:
         whole = ~(cells > np.floor(cells)).any(axis=0)
         items, cells = items[whole], cells[:, whole]
         cells = cells[(cells < top).any(axis=1)]  # the top value throughout fits either reading
-        if len(items) < _LEAST_ITEMS:
+        if not _LEAST_ITEMS <= len(items) <= _MOST_ITEMS:
             continue
         is_top, present = cells == top, ~np.isnan(cells)
         levels, others = cells[present].astype(np.int64), (is_top.sum(axis=1, keepdims=True) - is_top)[present]
@@ -98,8 +98,21 @@ def _nonresponse(values: Floats, low: Floats, high: Floats) -> list[int]:
         answers = rates[:-1][counts[:-1] >= counts.sum() / 50]
         repeated = np.count_nonzero(is_top.sum(axis=1) > 1) >= 2 * _LEAST_REPEATS
         if repeated and len(answers) >= 3 and rates[-1] > _NONRESPONSE_RATIO * answers.max():
-            found += items.tolist() if answers[-1] < _MOST_GRADIENT * average else []
+            is_code = answers[-1] < _MOST_GRADIENT * average and not _continues_scale(cells, top)
+            found += items.tolist() if is_code else []
     return found
+
+
+def _continues_scale(cells: Floats, top: float) -> bool:
+    """Whether the related items expect a high answer where the top value stands, as they do of the next value."""
+    answered = cells < top
+    means = np.sum(cells, axis=0, where=answered) / np.maximum(answered.sum(axis=0), 1)
+    centred = np.where(answered, cells - means, 0.0)
+    links = centred.T @ centred
+    np.fill_diagonal(links, 0.0)
+    expected = centred @ links / (answered @ np.abs(links) + 1e-12)
+    at_top, at_next = (np.sum(expected[cells == at]) / max(np.sum(cells == at), 1) for at in (top, top - 1))
+    return bool(at_top > at_next / 2)
 
 
 def _beyond_gaps(values: Floats, counts: np.ndarray, known: Set[float]) -> list[int]:
