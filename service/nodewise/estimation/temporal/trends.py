@@ -1,4 +1,4 @@
-"""Which trends to take out. Series that drift together predict each other without any link (Yule 1926).
+"""Which trends and cycles to take out. Series that drift together predict each other without any link (Yule 1926).
 
 Each kind of trend is tested in every node's autoregression, since a persistent series wanders without having a trend.
 One that any node shows is taken out of all, which costs the others only its degrees of freedom.
@@ -11,7 +11,10 @@ from statistics import NormalDist
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
+from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.data.succession import DAY
 from nodewise.estimation.temporal.centring import autoregressions, predicted
+from nodewise.estimation.temporal.cycles import harmonic, peak_frequency
 from nodewise.estimation.temporal.fixed_effects import FixedEffects
 from nodewise.estimation.temporal.timeline import Timeline
 from nodewise.runtime.pool import Pool
@@ -23,7 +26,11 @@ _ROWS_PER_TERM = 5
 _ROWS_FOR_A_CURVE = 60
 """In a shorter series a curve cannot be told from persistence."""
 _CURVE = 3
-"""The degree of a curved trend."""
+"""The degree of a curved trend, and the number of a daily cycle's harmonics."""
+_ROUND_THE_CLOCK = 0.9 * DAY
+"""Where the times of day span more, a curve in them must end where it began."""
+_MOST_CYCLES = 8
+"""A cycle that is no sine wave takes one for each of its harmonics."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +39,10 @@ class Trend:
     terms: Floats
     own: bool
     """Whether each subject has coefficients of their own."""
-    is_daily: bool = False
+    is_cyclic: bool = False
 
     def covers(self, earlier: "Trend") -> bool:
-        return not (self.is_daily or earlier.is_daily) and self.own >= earlier.own
+        return not (self.is_cyclic or earlier.is_cyclic) and self.own >= earlier.own
 
     def added_to(self, effects: FixedEffects) -> FixedEffects:
         return effects.with_own(self.terms) if self.own else effects.with_shared(self.terms)
@@ -48,12 +55,20 @@ class Detrended:
     nodes: tuple[int, ...] = ()
     """The columns in which a test showed them."""
 
+    @property
+    def words(self) -> str:
+        *others, last = (trend.words for trend in self.trends)
+        return f"{', '.join(others)} and {last}" if others else last
 
-def detrended(lagged: Floats, effects: FixedEffects, timeline: Timeline, always_linear: bool, pool: Pool) -> Detrended:
-    """`lagged` is rows x (lags + 1) x nodes, with the responses last, and `timeline` is that of the responses."""
+
+def detrended(
+    lagged: Floats, effects: FixedEffects, timeline: Timeline, rows: Rows, always_linear: bool, pool: Pool
+) -> Detrended:
+    """`lagged` is rows x (lags + 1) x nodes, with the responses last. `timeline` and `rows` are the responses'."""
+    days, times = (None if (column := rows.first(role)) is None else column.values for role in ("day", "time"))
     found, centred = Detrended(effects), _centred(effects, lagged)
     least = -NormalDist().inv_cdf(_FALSE_ALARMS / lagged.shape[2])
-    for number, trend in enumerate(_trends(timeline, effects)):
+    for number, trend in enumerate(_trends(timeline, effects, days)):
         pool.check()
         wider = trend.added_to(found.effects)
         if wider.rank == found.effects.rank or wider.rank > len(lagged) / 2:
@@ -64,7 +79,26 @@ def detrended(lagged: Floats, effects: FixedEffects, timeline: Timeline, always_
             nodes = tuple(sorted({*found.nodes, *showing.tolist()}))
             trends = (*(each for each in found.trends if not trend.covers(each)), trend)
             found, centred = Detrended(wider, trends, nodes), further
+    times = next(each for each in (days, times, timeline.elapsed) if each is not None)
+    for _ in range(_MOST_CYCLES):
+        pool.check()
+        slopes = autoregressions(centred, found.effects, timeline.ticks).coefficients
+        if (frequency := peak_frequency(centred[:, -1] - predicted(slopes, centred), times, _FALSE_ALARMS)) is None:
+            break
+        cycle = Trend(f"a cycle of {_period(frequency, times, days)}", harmonic(times, frequency), False, True)
+        if (wider := cycle.added_to(found.effects)).rank == found.effects.rank or wider.rank > len(lagged) / 2:
+            break
+        further = _centred(wider, centred)
+        showing = np.flatnonzero(_deviates(centred, further, found.effects, wider, timeline) > least)
+        nodes = tuple(sorted({*found.nodes, *showing.tolist()}))
+        found, centred = Detrended(wider, (*found.trends, cycle), nodes), further
     return found
+
+
+def _period(frequency: float, times: Floats, days: Floats | None) -> str:
+    steps = np.diff(times)
+    unit, name = (np.median(steps[steps > 0]), "steps") if days is None else (1.0, "days")
+    return f"about {float(f'{1 / (frequency * unit):.2g}'):,g} {name}"
 
 
 def _centred(effects: FixedEffects, lagged: Floats) -> Floats:
@@ -72,14 +106,19 @@ def _centred(effects: FixedEffects, lagged: Floats) -> Floats:
     return np.nan_to_num(effects.residuals(lagged.reshape(len(lagged), -1))[0], copy=False).reshape(lagged.shape)
 
 
-def _trends(timeline: Timeline, effects: FixedEffects) -> Iterator[Trend]:
+def _trends(timeline: Timeline, effects: FixedEffects, days: Floats | None) -> Iterator[Trend]:
     curve, size, several = _powers(timeline.elapsed), np.median(effects.sizes), len(effects.starts) > 1
     if several and size >= 2 * _ROWS_PER_TERM:
         yield Trend("each subject's linear trend", curve[:, :1], own=True)
     else:
         yield Trend("a linear trend", curve[:, :1], own=not several)
-    if timeline.clock is not None:
-        yield Trend("a cubic curve in the time of day", _powers(timeline.clock), own=False, is_daily=True)
+    if timeline.clock is not None and np.ptp(timeline.clock) > _ROUND_THE_CLOCK:
+        angles = 2 * np.pi / DAY * np.outer(timeline.clock, np.arange(1, _CURVE + 1))
+        yield Trend("a daily cycle", np.hstack([np.cos(angles), np.sin(angles)]), own=False, is_cyclic=True)
+    elif timeline.clock is not None:
+        yield Trend("a cubic curve in the time of day", _powers(timeline.clock), own=False, is_cyclic=True)
+    if days is not None and np.ptp(days) >= 13:  # each day of the week comes twice
+        yield Trend("the day of the week", 1.0 * (days[:, None] // 1 % 7 == np.arange(7)), own=False, is_cyclic=True)
     if len(timeline) >= _ROWS_FOR_A_CURVE:
         yield Trend("a cubic trend", curve, own=not several)
     if several and size >= _ROWS_FOR_A_CURVE:

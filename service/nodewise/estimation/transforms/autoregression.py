@@ -1,4 +1,4 @@
-"""Each column's own autoregression, by Burg's (1975) lattice.
+"""Each column's own autoregression, by Burg's (1975) lattice, and what the other columns' last values add to it.
 
 The lattice adds one lag at a time, so a row with fewer predecessors simply gets a shorter regression. Each lag's
 coefficients are shrunk towards their mean over the columns (Efron and Morris 1973).
@@ -11,6 +11,10 @@ from nodewise.runtime.compiled import kernel
 
 _MOST_LAGS = 8
 _LEAST_COEFFICIENT = 0.08
+_MOST_CROSSED, _ROWS_PER_CROSS_LAG = 120, 5
+"""With more columns, or fewer rows for each, a column is regressed on its own past only."""
+_LAGGED_BY_HAND = 0.1
+"""A column is a lagged copy if the row before leaves less than this of its innovations' typical size."""
 
 
 def innovations(values: Floats, previous: Indices, lags: int | None) -> tuple[Floats, Floats]:
@@ -35,6 +39,32 @@ def innovations(values: Floats, previous: Indices, lags: int | None) -> tuple[Fl
         coefficients.append(shrunk)
         forward, backward = _next_stage(forward, backward, previous, shrunk, len(coefficients) != lags)
     return forward, np.array(coefficients)
+
+
+def fits_cross_lags(p: int, pairs: int) -> bool:
+    return p <= min(_MOST_CROSSED, pairs / _ROWS_PER_CROSS_LAG)
+
+
+def without_cross_lags(own: Floats, values: Floats, previous: Indices) -> tuple[Floats, Floats]:
+    """Regress the columns' `own` innovations on all the values of the row before, as a vector autoregression does.
+
+    Return the residuals and each column's F. A lagged copy of another column would vanish, and so stays as it is.
+    """
+    later, p = np.flatnonzero(previous >= 0), values.shape[1]
+    if not fits_cross_lags(p, 2 * len(later)):  # a subsample of half the rows still gets them
+        return own, np.zeros(p)
+    scales = np.nan_to_num(np.fmax.reduce(np.abs(values))) + 1e-300
+    levels, shocks = np.nan_to_num(values / scales), np.nan_to_num(own[later] / scales)
+    earlier = levels[previous[later]] - levels[previous[later]].mean(axis=0)
+    solver = np.linalg.pinv(earlier.T @ earlier, 1e-10, hermitian=True) @ earlier.T
+    fitted, current = earlier @ (solver @ shocks), levels[later] - levels[later].mean(axis=0)
+    left, before = (np.median(np.abs(each), axis=0) for each in (current - earlier @ (solver @ current), shocks))
+    fitted *= left > _LAGGED_BY_HAND * before
+    residuals = own.copy()
+    residuals[later] -= fitted * scales
+    return residuals, np.square(fitted).sum(axis=0) / p / (np.square(shocks - fitted).sum(axis=0) + 1e-300) * (
+        len(later) - p
+    )
 
 
 @kernel

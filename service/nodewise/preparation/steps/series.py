@@ -1,15 +1,19 @@
-"""Replaces a series by its innovations: what each column's own earlier values do not predict."""
+"""Replaces a series by its innovations: what its trends, its cycles and the earlier rows do not predict."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from nodewise.arrays import Floats, Indices
+from nodewise.diagnostics import critical
 from nodewise.diagnostics.checks.dependence import series, sorted_columns
 from nodewise.diagnostics.statistics import ColumnStatistics, Symptom
 from nodewise.estimation.data.rows import Adjustment, Rows
 from nodewise.estimation.data.succession import previous_rows
-from nodewise.estimation.transforms.autoregression import innovations
+from nodewise.estimation.temporal.fixed_effects import FixedEffects
+from nodewise.estimation.temporal.timeline import timeline_of
+from nodewise.estimation.temporal.trends import Detrended, detrended
+from nodewise.estimation.transforms.autoregression import fits_cross_lags, innovations, without_cross_lags
 from nodewise.findings import counted
 from nodewise.preparation.rule import PreprocessingRule, Proposal, Serving
 from nodewise.schemas.network import SampleOptions
@@ -25,25 +29,73 @@ _SERVING = Serving(
 class Innovations(Adjustment):
     previous: Indices
     """By the table's rows: the predecessor of each, or -1."""
+    terms: Floats
+    """By the table's rows: the trends and cycles, one a column."""
     lags: int
+    crossed: bool
+    """Whether the other columns of the row before predict too."""
     spared: Indices
     """Columns that only count the rows."""
 
     def residuals(self, values: Floats, rows: Rows) -> tuple[Floats, float]:
         places = np.full(len(self.previous) + 1, -1)
         places[rows.table_rows()] = np.arange(len(rows))
-        return innovations(values, places[self.previous[rows.table_rows()]], self.lags)[0], self.lags
+        previous = places[self.previous[rows.table_rows()]]
+        values, used = _less_terms(values, self.terms[rows.table_rows()], rows.weights)
+        left = innovations(values, previous, self.lags)[0]
+        if not self.crossed:
+            return left, used + self.lags
+        return without_cross_lags(left, values, previous)[0], used + self.lags + values.shape[1] - 1
 
     def changed(self, rows: Rows) -> Indices:
         return np.setdiff1d(super().changed(rows), self.spared)
 
 
+def _less_terms(values: Floats, terms: Floats, weights: Floats | None) -> tuple[Floats, float]:
+    effects = FixedEffects.of(np.zeros(len(values), np.int64)).with_shared(terms)
+    return (effects if weights is None else effects.weighted(weights)).residuals(values)
+
+
+def _trends_and_cycles(values: Floats, previous: Indices, stats: ColumnStatistics) -> tuple[Floats, Detrended]:
+    """Choose them as the analysis temporal does. A row without a time gets their means."""
+    timeline = timeline_of(rows := stats.rows)
+    times = [column.values[timeline.rows] for column in rows.with_role("day", "time")]
+    timeline = timeline.take(np.flatnonzero(np.isfinite([timeline.elapsed, *times]).all(axis=0)))
+    order = timeline.rows
+    lagged = np.stack([values[previous[order]], values[order]], axis=1)
+    lagged[previous[order] < 0] = np.nan
+    level = FixedEffects.of(np.zeros(len(order), np.int64))
+    found = detrended(lagged, level, timeline, rows.take(order), False, stats.pool)
+    basis = np.hstack([found.effects.own[:, 1:], found.effects.shared])
+    terms = np.zeros((len(rows), basis.shape[1]))
+    terms[order] = basis
+    return (rows.adjusted(terms) if terms.size else terms), found
+
+
+def _has_cross_lags(stats: ColumnStatistics, terms: Floats, previous: Indices, lags: int) -> bool:
+    """Test each column's regression on the whole row before, at Bonferroni's level."""
+    from scipy.special import fdtrc
+
+    nodes, n = np.setdiff1d(np.flatnonzero(stats.linear), sorted_columns(stats)), np.count_nonzero(previous >= 0)
+    if not fits_cross_lags(len(stats.names), n):
+        return False
+    values = _less_terms(stats.standardised(nodes), terms, stats.rows.weights)[0]
+    ratios = without_cross_lags(innovations(values, previous, lags)[0], values, previous)[1]
+    return bool(fdtrc(len(nodes), n - len(nodes), ratios.max()) < critical.FALSE_ALARMS / len(nodes))
+
+
 def _propose(stats: ColumnStatistics, symptom: Symptom[None], options: SampleOptions) -> Proposal:
     rows, previous = stats.rows, previous_rows(stats.rows)
-    lags = len(innovations(stats.standardised(stats.pilots(symptom.nodes, _MOST_PILOTS)), previous, None)[1])
+    pilots = stats.standardised(stats.pilots(symptom.nodes, _MOST_PILOTS))
+    terms, found = _trends_and_cycles(pilots, previous, stats)
+    lags = len(innovations(_less_terms(pilots, terms, rows.weights)[0], previous, None)[1])
+    crossed = _has_cross_lags(stats, terms, previous, lags)
     by_table = rows.by_table_row(np.where(previous < 0, -1, rows.table_rows()[previous]))
-    step = Innovations(by_table, lags, sorted_columns(stats))
-    method = f"Each variable was replaced by its innovations, from an autoregression with {counted(lags, 'lag')}."
+    step = Innovations(by_table, terms[rows.by_table_row(np.arange(len(rows)))], lags, crossed, sorted_columns(stats))
+    method = (
+        f"Each variable was {f'adjusted for {found.words}, and ' if found.trends else ''}replaced by its innovations, "
+        f"from an autoregression with {counted(lags, 'lag')}{' and the first lag of all the others' * crossed}."
+    )
     question = "in what is new at each step of the series"
     return Proposal(step, step.changed(rows), method, "innovations", question, keeps_origin=False, serving=_SERVING)
 

@@ -94,7 +94,7 @@ def _lagged(
     lagged, idle = columns[places], steady[coding.owners] | np.isin(coding.owners, list(nodes.isolated))
     lagged[:, :, idle], found = 0.0, Detrended(effects)
     if options.detrend or (options.detrend is None and options.prepares):
-        found = detrended(lagged, effects, responses, bool(options.detrend), stats.pool)
+        found = detrended(lagged, effects, responses, stats.rows.take(later), bool(options.detrend), stats.pool)
     weights = None if nodes.weights is None else nodes.weights[later]
     effects = found.effects if weights is None else found.effects.weighted(weights)
     isolated = frozenset(np.flatnonzero(np.tile(idle, times)).tolist())
@@ -131,9 +131,10 @@ def _own_steps(
         add("steady_columns", steady, "", method, "To leave one out altogether, name it in exclude.")
     if found.trends:
         showing = stats.named(np.unique(series.coding.owners[list(found.nodes)]))
+        cyclic = any(trend.is_cyclic for trend in found.trends)
         seen = f"The level of {listed(showing)} moves with time." if showing else "As the options ask:"
-        method = f"Every variable was adjusted for {' and '.join(trend.words for trend in found.trends)}."
-        add("detrend", every, seen, method, "detrend=false undoes this.", "apart from trends")
+        method = f"Every variable was adjusted for {found.words}."
+        add("detrend", every, seen, method, "detrend=false undoes this.", "apart from trends" + " and cycles" * cyclic)
     return steps
 
 
