@@ -7,7 +7,7 @@ import numpy as np
 
 from nodewise.estimation.data.coding import Coding
 from nodewise.estimation.data.rows import Rows
-from nodewise.estimation.data.sample import from_rows
+from nodewise.estimation.data.sample import Sample, from_rows
 from nodewise.estimation.design import Design
 from nodewise.estimation.models import model_of
 from nodewise.estimation.models.gaussian.refit import refit
@@ -32,8 +32,8 @@ class Autoregression:
     series: Series
     design: Design
     """Between the nodes, with each term a later node and an earlier one."""
-    impute: Callable[[Rows], Rows]
-    """Takes the step for gaps on a table."""
+    impute: Callable[[Rows, Callable[[Rows], Sample]], Sample]
+    """Takes the step for gaps on a table, and gives its rows to the function that makes a sample of them."""
     seed: int
 
     def temporal(self, pool: Pool) -> Network:
@@ -76,13 +76,17 @@ class Autoregression:
         return replace(rows, units=np.arange(n) // size, clustered_by="blocks")
 
     def _estimate(self, columns: Rows, coding: Coding, design: Design, pool: Pool) -> Network:
+        def sample_of(rows: Rows) -> Sample:
+            rows = replace(rows, clustered_by=columns.clustered_by)
+            # Means of many coarse readings are not coarse.
+            if rows.clustered_by and (margins := self.series.nodes.margins) is not None:
+                margins = margins.take(np.arange(coding.size) % len(margins.sd))
+                rows = replace(rows, coarse_readings=True, margins=margins)
+            return from_rows(rows, design, pool.part(0.0, 0.3))
+
         variables = self.series.nodes.variables * (design.lags + 1)
-        rows = self.impute(replace(CodedRows.of(columns, coding), variables=variables, clustered_by=None))
-        rows = replace(rows, clustered_by=columns.clustered_by)
-        # Means of many coarse readings are not coarse.
-        if rows.clustered_by and (margins := self.series.nodes.margins) is not None:
-            rows = replace(rows, coarse_readings=True, margins=margins.take(np.arange(coding.size) % len(margins.sd)))
-        model = model_of(from_rows(rows, design, pool.part(0.0, 0.3)), pool.silent())
+        rows = replace(CodedRows.of(columns, coding), variables=variables, clustered_by=None)
+        model = model_of(self.impute(rows, sample_of), pool.silent())
         return estimate(model, Auto(self.seed), "or", pool.part(0.3, 1.0))
 
 

@@ -1,14 +1,16 @@
 """From a table and its options to a series."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from nodewise.arrays import Floats, Indices, Mask
 from nodewise.diagnostics.statistics import ColumnStatistics
+from nodewise.errors import InputError
 from nodewise.estimation.data.moments import reciprocal
 from nodewise.estimation.data.rows import Rows
+from nodewise.estimation.data.sample import Sample
 from nodewise.estimation.temporal.fixed_effects import FixedEffects
 from nodewise.estimation.temporal.series import Series, coded_nodes
 from nodewise.estimation.temporal.timeline import Timeline
@@ -26,6 +28,8 @@ from nodewise.tables.table import Table
 
 ROWS_PER_STEADY_COLUMN = 10
 """The rows that it takes to adjust for one."""
+MOST_CHANGES_WHILE_STEADY = 0.02
+"""The share of steps. In a short panel, one change for each subject is ordinary variation."""
 MOST_PERSISTENCE_LOST = 0.05
 """The mean lag-1 autocorrelation that normal scores may cost, beyond two standard errors."""
 
@@ -42,18 +46,25 @@ class PreparedSeries:
     about_rows: Sequence[Finding]
     imputations: list[AppliedStep] = field(default_factory=list)
 
-    def impute(self, rows: Rows) -> Rows:
+    def impute(self, rows: Rows, sample_of: Callable[[Rows], Sample]) -> Sample:
         """Take the step for gaps on a table that is made from the series, and tell of it as the given rows' step."""
         given = self.pipeline.stats
         if (gaps := missing_cells.RULE.check(given)) is None:
-            return rows
+            return sample_of(rows)
         stats = ColumnStatistics(rows, [""] * rows.values.shape[1], given.pool)
         pipeline = decided(Pipeline(stats), [missing_cells.RULE], self.options)
+        try:
+            sample = sample_of(pipeline.stats.rows)
+        except InputError:
+            if self.options.missing != "auto" or pipeline.stats.rows.gaps is None:
+                raise
+            pipeline = decided(Pipeline(stats), [missing_cells.FILLING], self.options)
+            sample = sample_of(pipeline.stats.rows)
         self.imputations.extend(
             AppliedStep(each.name, replace(each.proposal, nodes=gaps.nodes), each.seen and gaps.seen)
             for each in pipeline.taken
         )
-        return pipeline.stats.rows
+        return sample
 
     @property
     def taken(self) -> tuple[AppliedStep, ...]:
@@ -67,7 +78,7 @@ class PreparedSeries:
 
 def prepared_series(table: Table, options: TemporalOptions, context: Context) -> PreparedSeries:
     whole = checked_timeline(table, options)
-    steady, order = _steady(table.values[whole.rows], whole.complete(1)), whole.rows
+    steady, order = _steady(table.values[whole.rows], whole), whole.rows
     if not table.complete:
         order = order[~np.isnan(table.values[np.ix_(order, ~steady)]).all(axis=1)]
         check_enough(len(order), 1, len(order), options)
@@ -155,12 +166,20 @@ def _ranks_in_time(timeline: Timeline) -> PreprocessingRule:
     return replace(normal_scores.RULE, harm=harm)
 
 
-def _steady(values: Floats, later: Indices) -> Mask:
-    """Tell which columns change by the same amount at every step, as a condition, a diagnosis or a counter does."""
+def _steady(values: Floats, timeline: Timeline) -> Mask:
+    """Tell which columns change by the same amount at every step, as a condition, a diagnosis or a counter does.
+
+    One that stands still may change once for a subject, as an age or a phase does.
+    """
+    later = timeline.complete(1)
     with np.errstate(over="ignore", invalid="ignore"):
         changes = values[later] - values[later - 1]
         highest, lowest = np.fmax.reduce(changes), np.fmin.reduce(changes)
-        return ~(highest - lowest > 1e-9 * np.abs(highest))
+        steady, moves = ~(highest - lowest > 1e-9 * np.abs(highest)), np.abs(changes) > 0
+    for node in np.flatnonzero(moves.sum(axis=0) <= MOST_CHANGES_WHILE_STEADY * np.isfinite(changes).sum(axis=0)):
+        movers = timeline.subjects[later[moves[:, node]]]
+        steady[node] |= len(np.unique(movers)) == len(movers)
+    return steady
 
 
 def _within(subjects: Indices, options: TemporalOptions) -> bool:
