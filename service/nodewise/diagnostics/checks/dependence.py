@@ -281,4 +281,4 @@ def _dependence_in_order(found: _RankVariogram) -> Floats:
     least = np.clip(_LEAST_FADING * (1 - found.halves[0]), _LEAST_AUTOCORRELATION, _CLEAR_GROWTH)
     follows = (growth > np.maximum(least, found.by_chance)) & (1 - found.halves[0] > _LEAST_AUTOCORRELATION)
     smooth = growth > max(_SMOOTH_GROWTH, 2 * found.by_chance)
-    return growth * follows * (2 * follows.sum() > voters or smooth.sum() >= max(_SOME_COLUMNS * voters, 2))
+    return growth * follows * (2 * follows.sum() > voters or smooth.sum() >= max(_SOME_COLUMNS * int(voters), 2))

@@ -77,7 +77,7 @@ def _has_cross_lags(stats: ColumnStatistics, terms: Floats, previous: Indices, l
     from scipy.special import fdtrc
 
     nodes, n = np.setdiff1d(np.flatnonzero(stats.linear), sorted_columns(stats)), np.count_nonzero(previous >= 0)
-    if not fits_cross_lags(len(stats.names), n):
+    if not fits_cross_lags(len(stats.names), int(n)):
         return False
     values = _less_terms(stats.standardised(nodes), terms, stats.rows.weights)[0]
     ratios = without_cross_lags(innovations(values, previous, lags)[0], values, previous)[1]
