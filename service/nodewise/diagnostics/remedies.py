@@ -95,7 +95,8 @@ def sort_key(stats: ColumnStatistics) -> Indices | None:
     filled, (n, p) = np.nan_to_num(given), given.shape
     scores = [filled.sum(axis=1), given.sum(axis=1)]
     if p <= min(_MOST_TERMS, n / _ROWS_PER_TERM):
-        scores.append(_steadiest_score(filled))
+        absent = np.isnan(given)  # a score may count a gap as any value
+        scores.append(_steadiest_score(np.hstack([filled, absent[:, absent.any(axis=0)]])))
     return np.arange(p) if any(map(_is_monotone, scores)) else None
 
 
