@@ -39,9 +39,11 @@ _MOST_SMOOTH, _MOST_SMOOTH_IN_PANELS = 0.25, 0.6
 often numbered by treatment or by size, and an amount seldom differs between all of them."""
 _LEAST_UNITS, _LEAST_CLUSTERS_IN_GROUPS = 3, 6
 _LEAST_WITNESSES = 3
-"""The other columns that it takes to show that numbers are clusters, where no panel does."""
+"""The other columns that it takes to show that numbers are clusters, where no panel or nesting in groups does."""
 _LEAST_DENSITY = 0.75
 """The share of its steps that a counter takes. Some subjects drop out, and some years are skipped."""
+_LEAST_DENSITY_OF_CODES = 0.001
+"""The share of their range that codes of unequal length take. Populations and sampling weights are sparser."""
 _LARGEST_WHOLE = 2.0**53
 """Beyond this, every floating-point number is whole."""
 _YEARS = (1700, 2100)
@@ -78,6 +80,14 @@ class Factor:
     @property
     def is_counter(self) -> bool:
         return not self.is_text and self.is_regular and bool(np.diff(self.levels).min() == 1)
+
+    @property
+    def is_code(self) -> bool:
+        """Whether it is written as ids are: in words, or in numbers that are of one length or lie close together."""
+        if self.is_text or self.stamps is None:
+            return True
+        low, high = self.levels[[0, -1]]
+        return len(f"{low:.0f}") == len(f"{high:.0f}") or len(self.levels) >= _LEAST_DENSITY_OF_CODES * (high - low)
 
     @property
     def is_year(self) -> bool:
@@ -134,6 +144,8 @@ class Structure:
         if not (found := panels or [each for each in units if self._is_cluster(each)]):
             return None
         best = max(found, key=lambda each: self._preference(each, bool(panels)))
+        twins = (each for each in units if len(each.sizes) == len(best.sizes) and _lies_within(each, best.codes))
+        best = max((best, *twins), key=self._likeness_to_an_id)
         return best, bool(panels) or best.is_text or best.is_counter
 
     def axes(self, subjects: Indices) -> tuple[Factor | None, Factor] | None:
@@ -167,12 +179,15 @@ class Structure:
         return any(each.sizes.max() == 1 or _telling_apart(each.codes, rows, times) for each in times)
 
     def _preference(self, unit: Factor, is_panel: bool) -> tuple[float, ...]:
-        """The finest panel or the strongest cluster. Of columns that group the rows alike, the most like an id."""
-        correlation, smooth = self._intraclass(unit)
+        """The finest panel or the strongest cluster."""
+        marks = self._likeness_to_an_id(unit)
+        like_id = any(marks[:3])
+        first = (like_id, len(unit.sizes)) if is_panel else (round(self._intraclass(unit)[0], 2), like_id)
+        return *first, *marks
+
+    def _likeness_to_an_id(self, unit: Factor) -> tuple[float, ...]:
         is_id = self.columns.aside.get(unit.at) == "ids"
-        like_id = is_id or unit.is_text or unit.is_counter
-        first = (like_id, len(unit.sizes)) if is_panel else (round(correlation, 2), like_id)
-        return *first, is_id, unit.is_text, -smooth
+        return is_id, unit.is_text, unit.is_counter, unit.is_code, -self._intraclass(unit)[1]
 
     def _is_panel(self, unit: Factor) -> bool:
         many, keys = len(unit.sizes) > FEW_LEVELS, self._keys(unit.codes)
@@ -214,21 +229,25 @@ class Structure:
         )
 
     def _is_cluster(self, unit: Factor) -> bool:
-        """Fewer levels are a category, unless each lies within one of the groups that are compared."""
-        count = len(unit.sizes)
-        nested = self.groups is not None and classes_of(unit.codes, self.groups).max() == unit.codes.max()
+        """Fewer levels are a category, unless each lies within one of the groups that are compared.
+
+        A level of one row shows no likeness, and one that fills a group is the zero of an amount that the group lacks.
+        """
+        count, nested = np.count_nonzero(unit.sizes > 1), False
+        if self.groups is not None:
+            nested, commonest = _lies_within(unit, self.groups), unit.codes == unit.sizes.argmax()
+            if commonest[self.groups == np.bincount(self.groups[commonest]).argmax()].all():
+                return False
         if count <= FEW_LEVELS and not (nested and count >= _LEAST_CLUSTERS_IN_GROUPS):
             return False
-        if not unit.is_text and len(self.measured) <= _LEAST_WITNESSES:
+        if not (nested or unit.is_text or (unit.is_code and len(self.measured) > _LEAST_WITNESSES)):
             return False
-        return 2 * count <= len(unit.codes) and self._is_alike(unit) and not self._is_amount(unit)
+        return 2 * len(unit.sizes) <= len(unit.codes) and self._is_alike(unit) and not self._is_amount(unit)
 
     def _has_traits(self, unit: Factor) -> bool:
         """Whether a unit's rows are alike, or some coarser column is the same in all of them."""
         coarser = (each for each in self.factors if len(each.sizes) < len(unit.sizes) and each.agreement < 0.9)
-        return self._is_alike(unit) or any(
-            classes_of(unit.codes, each.codes).max() == unit.codes.max() for each in coarser
-        )
+        return self._is_alike(unit) or any(_lies_within(unit, each.codes) for each in coarser)
 
     def _is_alike(self, unit: Factor) -> bool:
         return self._intraclass(unit)[0] > 0
@@ -361,6 +380,10 @@ def _factor(columns: Columns, at: int, named_as_time: bool) -> Factor | None:
     if known < _LEAST_KNOWN * len(codes) or len(sizes) < 2:
         return None
     return Factor(at, codes, sizes, Stamps.of(cells, words=True), is_text, named_as_time)
+
+
+def _lies_within(unit: Factor, classes: Indices) -> bool:
+    return bool(classes_of(unit.codes, classes).max() == unit.codes.max())
 
 
 def _whole_classes(classes: Indices, most: int = _MOST_ROWS) -> Indices:
