@@ -63,6 +63,7 @@ def _nearly_dependent(sample: Sample, names: Sequence[str]) -> Iterator[tuple[st
         close = sample.usable & (gram.strongest > _NEAR_ONE) & (sample.effective_n > _SPARE_ROWS)
         nodes = np.flatnonzero(close & ~gram.pending if len(gram.pending) else close)[:_MOST_INVERTED]
         pairs = nodes[np.argwhere(np.abs(np.triu(gram.between(nodes, nodes), 1)) > _NEAR_ONE)].tolist()
+    pairs += [pair for pair in _categorical_pairs(sample) if pair not in pairs]
     if pairs:
         cases = "; ".join(f"{quoted(names[first])} and {quoted(names[second])}" for first, second in pairs[:3])
         more = f"; and {counted(len(pairs) - 3, 'more pair')}" if len(pairs) > 3 else ""
@@ -77,6 +78,27 @@ def _nearly_dependent(sample: Sample, names: Sequence[str]) -> Iterator[tuple[st
             "If it was computed from them, leave it out with exclude."
         )
         yield message, [scores[0][0]]
+
+
+def _categorical_pairs(sample: Sample) -> list[list[int]]:
+    """The pairs with a categorical end whose partial canonical correlations have a root mean square near 1."""
+    nodes = np.flatnonzero(sample.categorical & sample.usable).tolist()
+    if not nodes or sample.usable.sum() > _MOST_INVERTED:
+        return []
+    coding, values = sample.rows.coded(nodes)
+    owners, values = coding.owners[sample.usable[coding.owners]], values[:, sample.usable[coding.owners]]
+    complete = ~np.isnan(values).any(axis=1)
+    values = values[complete] if complete.sum() >= len(owners) + _SPARE_ROWS else values
+    if len(values) < len(owners) + _SPARE_ROWS:
+        return []
+    values = np.nan_to_num((values - np.nanmean(values, axis=0)) / np.abs(np.nan_to_num(values)).max(0, initial=1e-300))
+    values /= np.maximum(np.linalg.norm(values, axis=0), 1e-12)
+    precision = np.linalg.inv(values.T @ values + 1e-6 * np.eye(len(owners)))
+    slopes = np.linalg.solve(precision * (owners[:, None] == owners), precision)
+    usable, starts, widths = np.unique(owners, return_index=True, return_counts=True)
+    squares = np.add.reduceat(np.add.reduceat(slopes * slopes.T, starts), starts, axis=1)
+    pairs = usable[np.argwhere(np.triu(squares, 1) > _NEAR_ONE**2 * np.minimum.outer(widths, widths))]
+    return [pair for pair in pairs.tolist() if sample.categorical[pair].any()]
 
 
 def _exactly_dependent(sample: Sample, names: Sequence[str]) -> tuple[str, list[int]] | None:

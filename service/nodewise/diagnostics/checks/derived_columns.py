@@ -2,7 +2,7 @@
 
 The inverse of the correlation matrix points to the columns that others explain best. Each is then regressed on its
 few sources in float64, and is a formula of them if what is left is no more than rounding leaves.
-Nothing here depends on the columns' order, units or signs.
+Nothing here depends on the columns' order or signs. Units matter only in that an inexact score's items share a scale.
 """
 
 from dataclasses import replace
@@ -124,7 +124,7 @@ def _is_score(stats: ColumnStatistics, node: int, sources: Indices) -> bool:
 
 
 def _copies(stats: ColumnStatistics, nodes: Indices, correlation: Floats) -> Sources:
-    """Columns that repeat an earlier one in other units, or all but do, as a gene's end does its start."""
+    """Columns that repeat an earlier one in other units, to within rounding. A second measurement does not."""
     found: Sources = {}
     squares = np.tril(correlation, -1) ** 2
     close = squares > (1 - 2 * _NEGLIGIBLE) * np.outer(correlation.diagonal(), correlation.diagonal())
@@ -133,9 +133,17 @@ def _copies(stats: ColumnStatistics, nodes: Indices, correlation: Floats) -> Sou
             # Ranks, or one wild row would make any two columns copies.
             ranks = np.array([_midranks(column) for column in cells.T])
             varied = len(cells) - max(np.bincount(each).max() for each in ranks) >= _SPARE_ROWS
-            if varied and abs(np.corrcoef(ranks).item(0, 1)) > _SAME_ORDER:
+            if varied and abs(np.corrcoef(ranks).item(0, 1)) > _SAME_ORDER and _agree(cells):
                 found[copy] = np.array([original])
     return found
+
+
+def _agree(cells: Floats) -> bool:
+    """Whether two columns differ by no more than their rounding, or than the search can resolve."""
+    if (standard := standard_columns(cells)) is None:
+        return False
+    steps = _resolutions(standard)
+    return bool(1 - np.corrcoef(standard.T).item(0, 1) ** 2 <= 1.5 * (steps @ steps) / 12 + _RIDGE)
 
 
 def _midranks(column: Floats) -> Indices:

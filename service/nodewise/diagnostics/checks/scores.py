@@ -22,6 +22,8 @@ OPPOSED = -0.15
 _LEAST_ITEMS = 3
 _LEAST_VALUES = 5
 """Fewer may be a diagnosis or a species, which the other columns predict but do not define."""
+_MOST_RATINGS = 11
+"""The values of a rating from 0 to 10."""
 _MOST_AUTOCORRELATION, _EXACT = 0.5, 1e-3
 """Series that drift explain one another by chance, and leave autocorrelated residuals (Granger and Newbold 1974).
 That does not count against a fit that leaves next to none of the variance."""
@@ -80,9 +82,16 @@ def standard_columns(cells: Floats) -> Floats | None:
     return (scaled - scaled.mean(axis=0)) / sd if sd.all() else None
 
 
+def _share_a_scale(items: Floats) -> bool:
+    """Items that are added up are all ratings, or have like spreads. Measurements of unlike things have neither."""
+    sd = (items / np.abs(items).max()).std(axis=0)
+    alike = sd.max() / MOST_WEIGHT_RATIO <= np.median(sd) <= sd.min() * MOST_WEIGHT_RATIO
+    return bool(alike) or all(len(np.unique(item)) <= _MOST_RATINGS for item in items.T)
+
+
 def is_score(cells: Floats) -> bool:
     """Whether the first column is clearly a score of the others, as it is or on the scale of their weighted sum."""
-    if (standard := standard_columns(cells)) is None:
+    if (standard := standard_columns(cells)) is None or not _share_a_scale(cells[:, 1:]):
         return False
     fitted = standard[:, 1:] @ np.linalg.lstsq(standard[:, 1:], standard[:, 0])[0]
     _, level, counts = np.unique(cells[:, 0], return_inverse=True, return_counts=True)
