@@ -143,7 +143,7 @@ def _agree(cells: Floats) -> bool:
     if (standard := standard_columns(cells)) is None:
         return False
     steps = _resolutions(standard)
-    return bool(1 - np.corrcoef(standard.T).item(0, 1) ** 2 <= 1.5 * (steps @ steps) / 12 + _RIDGE)
+    return bool(1 - standard.prod(axis=1).mean() ** 2 <= 1.5 * (steps @ steps) / 12 + _RIDGE)
 
 
 def _midranks(column: Floats) -> Indices:
