@@ -199,7 +199,7 @@ class Structure:
         if not unit.is_text and not self._numbers_units(unit, times):
             return False
         return bool(times) or (
-            many and any(len(key.sizes) < len(unit.sizes) for key in keys) and self._has_traits(unit)
+            many and unit.is_code and any(len(key.sizes) < len(unit.sizes) for key in keys) and self._has_traits(unit)
         )
 
     def _numbers_units(self, unit: Factor, times: Sequence[Factor]) -> bool:
