@@ -42,6 +42,8 @@ _SMOOTH_GROWTH = 0.6
 """That of an autoregression of about 0.65. A random walk has 0.85."""
 _SOME_COLUMNS = 0.25
 """The share that must be smooth, or that must depend on earlier rows where these have times."""
+_MANY_COLUMNS = 12
+"""So many columns with a clear growth make a series, however many others there are."""
 _HELD = 0.75
 """A column is constant within clusters if ties between neighbours account for this share of its growth."""
 _COPY = 0.999
@@ -281,4 +283,5 @@ def _dependence_in_order(found: _RankVariogram) -> Floats:
     least = np.clip(_LEAST_FADING * (1 - found.halves[0]), _LEAST_AUTOCORRELATION, _CLEAR_GROWTH)
     follows = (growth > np.maximum(least, found.by_chance)) & (1 - found.halves[0] > _LEAST_AUTOCORRELATION)
     smooth = growth > max(_SMOOTH_GROWTH, 2 * found.by_chance)
-    return growth * follows * (2 * follows.sum() > voters or smooth.sum() >= max(_SOME_COLUMNS * int(voters), 2))
+    many = 2 * follows.sum() > voters or np.count_nonzero(growth[follows] > _CLEAR_GROWTH) >= _MANY_COLUMNS
+    return growth * follows * (many or smooth.sum() >= max(_SOME_COLUMNS * int(voters), 2))
