@@ -269,7 +269,7 @@ def _dependence_in_time(found: _RankVariogram, by_subject: bool) -> Floats:
     else:
         sizes, errors = np.abs(1 - found.halves), 1 / np.sqrt(found.pairs)
     sizes = (sizes * (sizes > np.maximum(_LEAST_AUTOCORRELATION, critical.deviate(len(sizes)) * errors))).max(axis=0)
-    enough = np.count_nonzero(sizes) >= _SOME_COLUMNS * max(np.count_nonzero(~found.lumped), 1)
+    enough = np.count_nonzero(sizes) >= _SOME_COLUMNS * max(int(np.count_nonzero(~found.lumped)), 1)
     return sizes if enough else _dependence_in_order(found)
 
 
