@@ -40,6 +40,8 @@ often numbered by treatment or by size, and an amount seldom differs between all
 _LEAST_UNITS, _LEAST_CLUSTERS_IN_GROUPS = 3, 6
 _LEAST_WITNESSES = 3
 """The other columns that it takes to show that numbers are clusters, where no panel or nesting in groups does."""
+_LARGEST_UNIT = 0.25
+"""The share of the rows that one of many numbered units may have."""
 _LEAST_DENSITY = 0.75
 """The share of its steps that a counter takes. Some subjects drop out, and some years are skipped."""
 _LEAST_DENSITY_OF_CODES = 0.001
@@ -102,6 +104,15 @@ class Factor:
         """Whether it is known for a time without a look at the other columns."""
         return self.stamps is not None and (self.named_as_time or self.is_dated or self.is_year)
 
+    @property
+    def has_floor(self) -> bool:
+        """Whether one of many numbers fills much of the column, as 0 does in a count and no id does."""
+        return not self.is_text and len(self.sizes) > FEW_LEVELS and self.largest > _LARGEST_UNIT * len(self.codes)
+
+    @cached_property
+    def largest(self) -> int:
+        return int(self.sizes.max())
+
     @cached_property
     def agreement(self) -> float:
         """The probability that two rows have the same level."""
@@ -140,6 +151,7 @@ class Structure:
             return None
         n = len(self.columns.grid.values)
         units = [each for each in self.factors if _LEAST_UNITS <= len(each.sizes) <= 0.8 * n and not each.is_time]
+        units = [each for each in units if not each.has_floor]
         panels = [each for each in units if self._is_panel(each)]
         if not (found := panels or [each for each in units if self._is_cluster(each)]):
             return None
@@ -192,7 +204,7 @@ class Structure:
     def _is_panel(self, unit: Factor) -> bool:
         many, keys = len(unit.sizes) > FEW_LEVELS, self._keys(unit.codes)
         if not keys:
-            even = unit.sizes.max() <= 3 * np.median(unit.sizes)
+            even = unit.sizes.mean() / 2 <= self._most_occasions and unit.largest <= 3 * np.median(unit.sizes)
             nests = even and self._is_alike(unit) and not self._is_amount(unit) and any(self._nested_axes(unit.codes))
             return nests or self._restarts(unit)
         times = [key for key in keys if self._is_axis(key, unit.codes) and (many or len(key.sizes) > 2)]
@@ -201,6 +213,11 @@ class Structure:
         return bool(times) or (
             many and unit.is_code and any(len(key.sizes) < len(unit.sizes) for key in keys) and self._has_traits(unit)
         )
+
+    @cached_property
+    def _most_occasions(self) -> int:
+        """The number of rows that any two columns could tell apart."""
+        return max(len(each.sizes) for each in self.factors) ** 2
 
     def _numbers_units(self, unit: Factor, times: Sequence[Factor]) -> bool:
         """Whether numbers that cross these times are ids, and not months, beeps, ages or doses."""
@@ -299,6 +316,8 @@ class Structure:
         sizes = np.bincount(classes)
         least, most = sizes @ sizes / len(classes) * (1 - _MOST_SHARED), sizes.max() / _LEAST_FILLED
         keys = [each for each in self.factors if least <= len(each.sizes) and (each.is_time or len(each.sizes) <= most)]
+        # A key has each value once in a class.
+        keys = [each for each in keys if each.largest <= len(sizes) + _MOST_SHARED * len(classes)]
         if not keys:
             return []
         rows = _whole_classes(classes, _MOST_ROWS // 4)
